@@ -1,0 +1,12 @@
+"""The store's tables, views and macros. This module holds only the constants that they share."""
+
+from pathlib import Path
+
+FOLDER = Path(__file__).parent
+FORMAT_VERSION = 1
+STORAGE_VERSION = "v1.4.0"
+
+MARKERS = ("<unk>", "<s>", "</s>")
+UNKNOWN, START, END = range(len(MARKERS))
+SPLITS = ("train", "dev", "test")
+TRAIN, DEV, TEST = range(len(SPLITS))

@@ -1,0 +1,121 @@
+{#- The frame that every file in smoothing/ extends.
+
+    Each n-gram seen in train has a `count`, of which it keeps a part and frees a part for the
+    next lower order. Over the followers of a context,
+
+        total = sum(kept) + sum(freed) + prior
+        P(word | context) = kept / total + (sum(freed) + prior) / total * P(word | shorter context)
+
+    and the recurrence ends in `floor`, the uniform distribution. A method fills in the blocks.
+    They may use `n`, `count`, `is_top` (no longer context exists for this n-gram), `vocabulary_size`,
+    the method's parameters, and the columns of its `estimates`.
+-#}
+-- One row per n-gram of a model in back-off form: its probability, and the weight that it gives
+-- the next lower order as a context. The row of length 0 has the weight of an unseen context, and a note.
+-- `scope` limits the rows to those that a question needs: 'dev' or 'test' to those that score that
+-- split, 'contexts' to those whose context is made of `context_words`. Anything else gives all.
+create or replace macro lm_model_{{ smoothing }}(
+    model_order, scope, context_words := []::integer[]{{ parameters | declared }}
+) as table
+with
+probabilities_0 as materialized (
+    select count(*) as vocabulary_size, {% block floor %}1 / vocabulary_size{% endblock %} as probability
+    from lm_counts_1
+    where w1 = {{ UNKNOWN }} or (train_count > 0 and w1 != {{ START }})
+),
+classes as (
+    from lm_count_classes
+    where length <= model_order and adjusted = {{ '(length < model_order)' if adjusted_counts else 'false' }}
+),
+estimates as materialized (
+    {% block estimates %}select length, false as fallback from classes{% endblock %}
+
+),
+{% for n in orders %}
+{% set gram, context = words(1, n), words(1, n - 1) %}
+counts_{{ n }} as not materialized (
+    select
+        counts.*,
+        estimates.*,
+        vocabulary_size,
+        {{ n }} = model_order or w1 = {{ START }} as is_top,
+        {% if adjusted_counts and n < order %}
+        case when is_top then train_count else continuation_count end as count
+        {% else %}
+        train_count as count
+        {% endif %}
+    from lm_counts_{{ n }} as counts, estimates, probabilities_0
+    where {{ n }} <= model_order
+        and estimates.length = {{ n }}
+        {% if n == 1 %}
+        and (w1 = {{ UNKNOWN }} or (train_count > 0 and w1 != {{ START }}))
+        {% else %}
+        and train_count > 0
+        and (scope != 'contexts' or ({{ context | each('list_contains(context_words, {})', ' and ') }}))
+        {% endif %}
+),
+{% block level scoped %}
+masses_{{ n }} as not materialized (
+    select
+        *,
+        case when count > 0 then {% block kept scoped %}{% endblock %} else 0 end::double as kept,
+        case when count > 0 then {% block freed scoped %}{% endblock %} else 0 end::double as freed
+    from counts_{{ n }}
+),
+contexts_{{ n }} as materialized (
+    select
+        {{ context | each('{}, ', '') }}
+        sum(kept + freed) + {% block prior scoped %}0{% endblock %} as total,
+        {% block backoff scoped %}1 - sum(kept) / total{% endblock %} as backoff
+    from masses_{{ n }}
+    {% if n > 2 %}
+    semi join probabilities_{{ n - 1 }} using ({{ context | commas }})
+    {% endif %}
+    group by all
+),
+probabilities_{{ n }} as materialized (
+    select
+        {{ gram | each('masses.{}') }},
+        {% block probability scoped %}kept / total + backoff * lower.probability{% endblock %} as probability
+    from masses_{{ n }} as masses
+    join contexts_{{ n }} as contexts on {{ matching('masses', context, 'contexts') }}
+    -- Always matches. As an inner join it might be joined to the contexts first, which explodes.
+    left join probabilities_{{ n - 1 }} as lower on {{ matching('masses', gram[1:], 'lower') }}
+    {% if n > 1 %}
+    where case scope when 'dev' then dev_count > 0 when 'test' then test_count > 0 else true end
+        -- Held-out text reaches these through its unknown words, which are counted as themselves.
+        or {{ UNKNOWN }} in ({{ gram | each('masses.{}') }})
+    {% endif %}
+    {% if n == 1 %}
+    union all select {{ START }}, 0
+    {% endif %}
+){{ ',' if n < order }}
+{% endblock %}
+{% endfor %}
+select
+    0 as length,
+    {% block unseen_backoff %}1{% endblock %}::double as backoff,
+    (
+        select 'fallback discounts at order ' || string_agg(estimates.length, ', ' order by estimates.length)
+        from estimates
+        where fallback
+    ) as note
+from probabilities_0
+{% for n in orders %}
+union all by name
+{% if n < order %}
+select {{ n }} as length, {{ words(1, n) | commas }}, probability, backoff
+from probabilities_{{ n }}
+left join contexts_{{ n + 1 }} using ({{ words(1, n) | commas }})
+{% else %}
+select {{ n }} as length, {{ words(1, n) | commas }}, probability from probabilities_{{ n }}
+{% endif %}
+{% endfor %};
+
+
+-- One row: how well the model predicts a split.
+create or replace macro lm_evaluate_{{ smoothing }}(model_order, split{{ parameters | declared }}) as table
+with model as materialized (
+    from lm_model_{{ smoothing }}(model_order, split{{ parameters | passed }})
+)
+from lm_evaluate('model', model_order, split);

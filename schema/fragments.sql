@@ -1,0 +1,35 @@
+{#- Pieces of SQL that several files share. -#}
+
+{% macro counts() -%}
+train_count::bigint + dev_count + test_count as count,
+    train_count::bigint as train_count,
+    dev_count::bigint as dev_count,
+    test_count::bigint as test_count
+{%- endmacro %}
+
+{#- Joins that give the text of each id column: w1 as text_w1.word, and so on. -#}
+{% macro spell(table, columns) -%}
+{% for w in columns %}
+join lm_words as text_{{ w }} on text_{{ w }}.word_id = {{ table }}.{{ w }}
+{% endfor %}
+{%- endmacro %}
+
+{% macro context_text(n) -%}
+{{ words(1, n - 1) | each('text_{}.word', " || ' ' || ") or "''" }}
+{%- endmacro %}
+
+{#- The body of unigrams, bigrams and trigrams. Beyond the store's order they are empty. -#}
+{% macro fixed_order(n) -%}
+select
+    {% for w in words(1, n) %}
+    text_{{ w }}.word as {{ w }},
+    {% endfor %}
+    {{ counts() }}
+{% if n <= order %}
+from lm_counts_{{ n }} as counts
+{% else %}
+from (select *, {{ words(2, n) | each('w1 as {}') }} from lm_counts_1 where false) as counts
+{% endif %}
+{{ spell('counts', words(1, n)) }}
+{{- 'where count > 0' if n == 1 }}
+{%- endmacro %}

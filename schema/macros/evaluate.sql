@@ -1,0 +1,12 @@
+-- One row like those of `evaluation`, for a method with parameters of your choice.
+create or replace macro evaluate(
+    split := 'test', n := {{ order }}, smoothing := 'kneser_ney'{{ all_parameters | declared }}
+) as table
+with model as materialized (from lm_model(smoothing, n, split, []::integer[]{{ all_parameters | passed }}))
+select split as split, n as n, smoothing as smoothing, *
+from lm_evaluate('model', n, split)
+where case
+    when smoothing in ({{ methods.values() | selectattr('scores_only') | map(attribute='name') | each("'{}'") }})
+        then error(smoothing || ' gives scores for ranking, and has no perplexity')
+    else true
+end;

@@ -1,0 +1,163 @@
+"""The tables behind the views. Their names start with `lm_`, which leaves the rest to analysts.
+
+No table declares a key: DuckDB would build an index for it that outweighs the data.
+"""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Double,
+    Integer,
+    MetaData,
+    String,
+    Table,
+)
+from sqlalchemy.types import TypeEngine, UserDefinedType
+
+from . import SPLITS
+
+
+class Native(UserDefinedType[Any]):
+    """A DuckDB type that SQLAlchemy has no name for."""
+
+    cache_ok = True
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def get_col_spec(self, **_: object) -> str:
+        return self.name
+
+
+SplitId = Native("UTINYINT")
+Bytes = Native("BLOB")
+
+
+def define_tables(order: int) -> MetaData:
+    """Every table of a store of this order."""
+    metadata = MetaData()
+
+    def table(name: str, comment: str, /, **columns: type[TypeEngine[Any]] | Native) -> None:
+        Table(name, metadata, *(Column(*column) for column in columns.items()), comment=comment)
+
+    table("lm_settings", "One row per setting.", name=String, value=String)
+    table("lm_words", "One row per word or marker.", word_id=Integer, word=String)
+    table(
+        "lm_sources",
+        "One row per stored version of a file, or per text that has no path.",
+        source_id=Integer,
+        name=String,
+        relative_path=Bytes,
+        absolute_path=Bytes,
+        stamp=String,
+        content_hash=String,
+        read_options=String,
+        named_split=SplitId,
+        dedupe=Boolean,
+        superseded=Boolean,
+        ingestion_id=Integer,
+    )
+    table(
+        "lm_documents",
+        "One row per document, repeated ones included.",
+        document_id=BigInteger,
+        source_id=Integer,
+        sentences=BigInteger,
+        tokens=BigInteger,
+        token_hash=Native("UBIGINT"),
+        repeated=Boolean,
+        metadata=JSON,
+    )
+    table(
+        "lm_sentences",
+        "The token stream: one row per sentence, without markers.",
+        document_id=BigInteger,
+        position=Integer,
+        hashed_split=SplitId,
+        word_ids=Native("INTEGER[]"),
+    )
+    for n in range(1, order + 1):
+        counts = [*SPLITS, "continuation"] if n < order else SPLITS
+        table(
+            f"lm_counts_{n}",
+            f"One row per {n}-gram. A continuation count is of the words before it in train.",
+            **{f"w{place}": Integer for place in range(1, n + 1)},
+            **{f"{name}_count": Native("UINTEGER") for name in counts},
+        )
+    table(
+        "lm_count_classes",
+        "One row per order and kind of count: how many n-grams have count 1 to 6 in train.",
+        length=Integer,
+        adjusted=Boolean,
+        **{f"n{count}": BigInteger for count in range(1, 7)},
+    )
+    table(
+        "lm_ingestions",
+        "One row per ingest that changed the store.",
+        ingestion_id=Integer,
+        started_at=DateTime,
+        seconds=Double,
+        added=Integer,
+        replaced=Integer,
+        removed=Integer,
+        rejected=Integer,
+        patched_tokens=BigInteger,
+    )
+    table(
+        "lm_rejections",
+        "One row per source that could not be read at its last try.",
+        name=String,
+        relative_path=Bytes,
+        absolute_path=Bytes,
+        named_split=SplitId,
+        reason=String,
+    )
+    table(
+        "lm_runs",
+        "One row per experiment run.",
+        run_id=Integer,
+        name=String,
+        signature=String,
+        started_at=DateTime,
+        seconds=Double,
+        seed=BigInteger,
+        config=JSON,
+        settings=JSON,
+        sources=JSON,
+        versions=JSON,
+    )
+    table(
+        "lm_results",
+        "One row per score of an experiment run.",
+        run_id=Integer,
+        fold=Integer,
+        train_share=Double,
+        vocabulary=String,
+        vocabulary_size=BigInteger,
+        chosen=Boolean,
+        split=String,
+        n=Integer,
+        smoothing=String,
+        parameters=JSON,
+        sentences=BigInteger,
+        tokens=BigInteger,
+        oov=BigInteger,
+        zero_probability=BigInteger,
+        log2_likelihood=Double,
+        cross_entropy=Double,
+        perplexity=Double,
+        perplexity_known=Double,
+        note=String,
+        perplexity_low=Double,
+        perplexity_high=Double,
+        difference=Double,
+        difference_low=Double,
+        difference_high=Double,
+        seen_in_train=Double,
+    )
+    return metadata
