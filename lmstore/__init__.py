@@ -1,0 +1,43 @@
+"""Text corpora in one DuckDB file, where n-gram language models are SQL.
+
+Names are imported when first used, so that the command line starts quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from lmstore.runtime.tuning import choose_fast_sort
+from lmstore.version import __version__
+
+if TYPE_CHECKING:
+    from lmstore.errors import LmstoreError
+    from lmstore.ingestion.job import ingest, remove
+    from lmstore.ingestion.request import Input, SourcesRejected
+    from lmstore.models.loading import load_model
+    from lmstore.models.mixture import Mixture
+    from lmstore.store import Store, open
+
+choose_fast_sort()
+
+_HOMES = {
+    "Input": "ingestion.request",
+    "LmstoreError": "errors",
+    "Mixture": "models.mixture",
+    "SourcesRejected": "ingestion.request",
+    "Store": "store",
+    "ingest": "ingestion.job",
+    "load_model": "models.loading",
+    "open": "store",
+    "remove": "ingestion.job",
+}
+__all__ = ["Input", "LmstoreError", "Mixture", "SourcesRejected", "Store", "__version__", "ingest", "load_model", "open", "remove"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'lmstore' has no attribute {name!r}")
+    return getattr(import_module(f"lmstore.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Corpus analytics: thin calls to the views and macros in the schema."""

@@ -1,0 +1,1 @@
+"""The one n-gram counter, and the writing of its tables."""

@@ -1,0 +1,142 @@
+"""Counts n-grams: batches of sentences become sorted runs, and ranges of the runs become counts."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from lmstore.counting.keys import Layout
+from lmstore.errors import LmstoreError
+from lmstore.runtime.arrays import Ints, Keys, from_lists, sorting_order
+from lmstore.runtime.progress import Progress, no_progress
+from lmstore.runtime.workspace import Held, Workspace
+from lmstore.schema import DEV, END, SPLITS, START, TEST, UNKNOWN
+
+MAX_COUNT = 2**32 - 1
+COUNT_COLUMNS = [f"{name}_count" for name in (*SPLITS, "continuation")]
+_RUN_ROWS = 1_500_000
+_SHARD_ROWS = 400_000
+_SAMPLE_STEP = 1024
+
+Counts = dict[int, pa.RecordBatch]
+Slices = list[tuple[Held, int, int]]
+
+
+def count_ngrams(
+    sentences: Iterable[pa.RecordBatch],
+    order: int,
+    vocabulary_size: int,
+    workspace: Workspace,
+    progress: Progress = no_progress,
+) -> Iterator[tuple[int, pa.RecordBatch]]:
+    """Batches of rows for each order's table, from batches of `split_id` and `word_ids`."""
+    layout = Layout(max(order, 2), (vocabulary_size - 1).bit_length())
+    sorted_runs = workspace.map(partial(sort_run, layout), _in_run_sizes(sentences))
+    runs = [workspace.hold(run) for run in sorted_runs]
+    shards = _shards(runs, layout)
+    unigrams = np.zeros((len(COUNT_COLUMNS), vocabulary_size), np.uint64)
+    for done, counts in enumerate(workspace.map(partial(count_shard, layout), shards), 1):
+        _add_last_words(unigrams, counts[2])
+        yield from ((n, counts[n]) for n in range(2, order + 1))
+        progress("Counting", done / len(shards))
+    for run in runs:
+        run.take()
+    yield 1, _unigram_rows(unigrams, order)
+
+
+def sort_run(layout: Layout, sentences: pa.RecordBatch) -> pa.RecordBatch:
+    """A key for each prediction, in the order that shards are cut from."""
+    ids, offsets = from_lists(sentences["word_ids"])
+    padding = layout.window - 1
+    gap = np.tile(np.array([END] + [START] * padding, ids.dtype), len(offsets))
+    stream = np.insert(ids, np.repeat(offsets, layout.window), gap)[1:]
+    before = [stream[padding - back : len(stream) - back] for back in range(layout.window)]
+    splits = np.repeat(sentences["split_id"].to_numpy(), np.diff(offsets) + layout.window)
+
+    predicted = before[0] != START
+    keys = [key[predicted] for key in layout.pack([before[1], before[0], *before[2:], splits])]
+    return pa.record_batch({f"key{i}": key for i, key in enumerate(_sorted(keys, by=1))})
+
+
+def count_shard(layout: Layout, slices: Slices) -> Counts:
+    parts = [run.read()[start:stop] for run, start, stop in slices]
+    keys = [np.concatenate([part[name].to_numpy() for part in parts]) for name in parts[0].column_names]
+    del parts
+    keys = _sorted(keys, by=len(keys))
+
+    splits = layout.unpack(keys, layout.window)
+    # Running totals, read off at each n-gram's last row: of dev, of test and of train.
+    totals = [np.cumsum(splits == split, dtype=np.uint32) for split in (DEV, TEST)]
+    totals.insert(0, np.arange(1, len(splits) + 1, dtype=np.uint32) - totals[0] - totals[1])
+    counts = {}
+    for n in range(layout.window, 1, -1):
+        last_rows = np.flatnonzero(layout.ends_gram(keys, n))
+        keys = [key.take(last_rows) for key in keys[: layout.places[n - 1][0] + 1]]
+        totals = [total.take(last_rows) for total in totals]
+        words = [layout.unpack(keys, field) for field in layout.fields_in_text_order(n)]
+        columns = [np.diff(total, prepend=np.uint32(0)) for total in totals]
+        rows = _rows(words, columns)
+        # Padding makes a second <s>, which no real n-gram has.
+        real = words[1] != START
+        counts[n] = rows if real.all() else rows.filter(real)
+        totals[len(SPLITS) :] = [np.cumsum((columns[0] > 0) & real, dtype=np.uint32)]
+    return counts
+
+
+def _sorted(keys: list[Keys], by: int) -> list[Keys]:
+    if len(keys) == 1:
+        keys[0].sort()
+        return keys
+    order = sorting_order(keys[:by])
+    return [key.take(order) for key in keys]
+
+
+def _in_run_sizes(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        offsets = batch["word_ids"].offsets.to_numpy()
+        tokens = offsets[-1] - offsets[0]
+        marks = np.linspace(offsets[0], offsets[-1], tokens // _RUN_ROWS + 2)
+        for start, stop in pairwise(np.unique(np.searchsorted(offsets, marks))):
+            yield batch[start:stop]
+
+
+def _shards(runs: list[Held], layout: Layout) -> list[Slices]:
+    """Ranges of about equal size, as the slice that each run has in them."""
+    if not runs:
+        return []
+    samples = np.concatenate([run.read()[0].to_numpy()[::_SAMPLE_STEP].copy() for run in runs])
+    # Many runs would cut small shards into slivers, so shards grow with the number of runs.
+    step = max(_SHARD_ROWS, len(runs) * 4096) // _SAMPLE_STEP
+    bounds = np.unique(np.sort(samples)[step::step] >> layout.lead_shift) << layout.lead_shift
+    cuts = [[0, *np.searchsorted(rows[0].to_numpy(), bounds).tolist(), len(rows)] for rows in map(Held.read, runs)]
+    shards = (
+        [(run, at[i], at[i + 1]) for run, at in zip(runs, cuts, strict=True) if at[i] < at[i + 1]]
+        for i in range(len(bounds) + 1)
+    )
+    return list(filter(None, shards))
+
+
+def _add_last_words(unigrams: Keys, bigrams: pa.RecordBatch) -> None:
+    words = bigrams["w2"].to_numpy().astype(np.intp)
+    counts = [bigrams[name].to_numpy() for name in COUNT_COLUMNS[: len(SPLITS)]]
+    for totals, count in zip(unigrams, [*counts, counts[0] > 0], strict=True):
+        if count.any():
+            np.add.at(totals, words, count.astype(np.uint64))
+
+
+def _unigram_rows(unigrams: Keys, order: int) -> pa.RecordBatch:
+    unigrams[: len(SPLITS), START] = unigrams[: len(SPLITS), END]
+    # No n-gram is commoner than its last word, so this one check covers every order.
+    if unigrams.max() > MAX_COUNT:
+        raise LmstoreError(f"a word occurs over {MAX_COUNT:,} times: divide the corpus among stores")
+    present = unigrams.any(axis=0)
+    present[[UNKNOWN, START, END]] = True
+    columns = unigrams[: len(SPLITS) + (order > 1), present].astype(np.uint32, order="C")
+    return _rows([np.flatnonzero(present).astype(np.int32)], list(columns))
+
+
+def _rows(words: list[Ints], counts: list[Ints]) -> pa.RecordBatch:
+    names = [f"w{place}" for place in range(1, len(words) + 1)] + COUNT_COLUMNS[: len(counts)]
+    return pa.record_batch([*words, *counts], names=names)

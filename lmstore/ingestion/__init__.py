@@ -1,0 +1,1 @@
+"""The steps from sources to a published store."""

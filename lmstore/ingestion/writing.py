@@ -1,0 +1,133 @@
+"""Writes the sources, documents, words and sentences of a plan into the draft."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+
+from lmstore.errors import LmstoreError
+from lmstore.ingestion.planning import Plan
+from lmstore.ingestion.tokenizing import Tokenized
+from lmstore.runtime.arrays import Flags, Ints, Keys, as_lists, from_lists, places_in_runs
+from lmstore.runtime.workspace import Held
+from lmstore.schema import FORMAT_VERSION
+from lmstore.settings import Settings
+from lmstore.storage.bulk import Appender, insert, insert_records
+from lmstore.storage.connection import value
+from lmstore.text.hashing import hashed_splits, mix, weighted
+
+MAX_WORDS = MAX_POSITION = 2**31 - 1
+_WORDS_PER_MERGE = 2_000_000
+
+
+def write_catalog(connection: DuckDBPyConnection, plan: Plan) -> None:
+    settings = {"format_version": str(FORMAT_VERSION), **plan.settings.rows()}
+    tables = {
+        "lm_settings": [{"name": name, "value": text} for name, text in settings.items()],
+        "lm_rejections": [rejection._asdict() for rejection in plan.rejections],
+    }
+    for table, records in tables.items():
+        connection.execute(f"delete from {table}")
+        insert_records(connection, table, records)
+
+    before = {source.source_id: source for source in plan.before.sources}
+    outdated = [key for key, source in before.items() if plan.sources.get(key) is not source]
+    connection.execute("delete from lm_sources where source_id in (select unnest(?::integer[]))", [outdated])
+    fresh = [source for key, source in plan.sources.items() if before.get(key) is not source]
+    if fresh:
+        insert(connection, "lm_sources", pa.table(list(zip(*fresh, strict=True)), names=fresh[0]._fields))
+
+
+def write_text(connection: DuckDBPyConnection, text: Tokenized, settings: Settings) -> None:
+    if not text.documents:
+        return
+    first_id = value(connection, "select coalesce(max(document_id), 0) + 1 from lm_documents")
+    source_ids = np.concatenate([held.read()["source_id"].to_numpy().copy() for held in text.documents])
+    kept = ~np.isin(source_ids, list(text.failures))
+    document_ids = first_id + np.cumsum(kept) - 1
+    sentences, tokens, hashes = _document_totals(text)
+
+    appender = Appender(connection, "lm_documents")
+    start = 0
+    for rows in map(Held.take, text.documents):
+        part = slice(start, start := start + len(rows))
+        columns = {"document_id": document_ids, "sentences": sentences, "tokens": tokens, "token_hash": hashes}
+        for name, column in columns.items():
+            rows = rows.append_column(name, pa.array(column[part]))
+        appender.append(rows.append_column("repeated", pa.repeat(False, len(rows))).filter(kept[part]))
+    appender.flush()
+
+    appender = Appender(connection, "lm_sentences")
+    written = np.zeros(text.document_count, np.int64)
+    for store_ids, rows in _with_store_ids(connection, text):
+        documents = rows["document"].to_numpy()
+        ids, offsets = from_lists(rows["word_ids"])
+        decisive = hashes[documents] if settings.split_by == "document" else rows["hash"].to_numpy()
+        batch = {
+            "document_id": document_ids[documents],
+            "position": (_positions(documents, written) + 1).astype(np.int32),
+            "hashed_split": hashed_splits(decisive, settings.seed, settings.ratios),
+            "word_ids": as_lists(store_ids.take(ids), offsets),
+        }
+        appender.append(_only(pa.record_batch(batch), kept[documents]))
+    appender.flush()
+
+
+def _only(rows: pa.RecordBatch, kept: Flags) -> pa.RecordBatch:
+    return rows if kept.all() else rows.filter(kept)
+
+
+def _document_totals(text: Tokenized) -> tuple[Ints, Ints, Keys]:
+    """Each document's sentences, tokens and hash. A document may run through many batches."""
+    sentences, tokens = np.zeros((2, text.document_count), np.int64)
+    hashes = np.zeros(text.document_count, np.uint64)
+    for _, held in text.batches:
+        rows = held.read()
+        documents = rows["document"].to_numpy()
+        np.add.at(hashes, documents, weighted(rows["hash"].to_numpy(), _positions(documents, sentences)))
+        np.add.at(tokens, documents, np.diff(rows["word_ids"].offsets.to_numpy()).astype(np.int64))
+    if sentences.max(initial=0) > MAX_POSITION:
+        raise LmstoreError(f"a document has over {MAX_POSITION:,} sentences: divide its file")
+    return sentences, tokens, mix(hashes)
+
+
+def _positions(documents: Ints, seen: Ints) -> Ints:
+    """Each sentence's place in its document, from 0. Adds these sentences to `seen`."""
+    offsets = np.r_[np.flatnonzero(np.diff(documents, prepend=-1)), len(documents)]
+    positions = places_in_runs(offsets) + seen[documents]
+    seen[documents[offsets[:-1]]] += np.diff(offsets)
+    return positions
+
+
+def _with_store_ids(connection: DuckDBPyConnection, text: Tokenized) -> Iterator[tuple[Ints, pa.RecordBatch]]:
+    """Each batch of sentences, with the store's id for each of the batch's words.
+
+    New words are added to lm_words. Ids are never reused, and a forgotten word is NULL.
+    """
+    stored = connection.sql("select word_id, word from lm_words").to_arrow_table()
+    words = stored["word"].take(np.argsort(stored["word_id"].to_numpy(), kind="stable"))
+    vocabulary = words.cast(pa.large_string()).combine_chunks()
+    waiting = text.batches[::-1]
+    while waiting:
+        group, size = [], 0
+        while waiting and size < max(_WORDS_PER_MERGE, len(vocabulary)):
+            own_words, sentences = waiting.pop()
+            group.append((own_words.take()["word"].cast(pa.large_string()), sentences))
+            size += len(group[-1][0])
+        # Encoding numbers strings by first appearance, so the stored words keep their order.
+        known_ids = np.flatnonzero(vocabulary.is_valid().to_numpy(zero_copy_only=False))
+        encoded = pa.concat_arrays([vocabulary.drop_null(), *(own for own, _ in group)]).dictionary_encode()
+        new_words = encoded.dictionary[len(known_ids) :]
+        if len(vocabulary) + len(new_words) > MAX_WORDS:
+            raise LmstoreError(f"the vocabulary is over the limit of {MAX_WORDS:,} words")
+        new_ids = np.arange(len(new_words), dtype=np.int32) + len(vocabulary)
+        appender = Appender(connection, "lm_words")
+        appender.append(pa.record_batch({"word_id": new_ids, "word": new_words}))
+        appender.flush()
+        vocabulary = pa.concat_arrays([vocabulary, new_words])
+
+        store_ids = np.r_[known_ids, new_ids].astype(np.int32).take(encoded.indices.to_numpy())
+        start = len(known_ids)
+        for own, sentences in group:
+            yield store_ids[start : (start := start + len(own))], sentences.take()

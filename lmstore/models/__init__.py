@@ -1,0 +1,1 @@
+"""Language models to use: scoring, prediction, generation, spelling, ARPA and mixtures."""

@@ -1,0 +1,62 @@
+"""Bytes to text, and the limit on how much text must be held at once."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import IO
+
+from lmstore.errors import UnreadableSource
+from lmstore.reading.formats import open_binary
+
+LONGEST_UNIT = 64_000_000
+"""Characters in one paragraph, line or record."""
+BLOCK = 4_000_000
+BYTE_ORDER_MARK = "\ufeff"
+
+
+@contextmanager
+def open_text(path: str, encoding: str) -> Iterator[IO[str]]:
+    with open_binary(path) as binary, decoded(binary, encoding) as text:
+        yield text
+
+
+@contextmanager
+def decoded(binary: IO[bytes], encoding: str) -> Iterator[IO[str]]:
+    """Text with every line end as \\n."""
+    text = io.TextIOWrapper(binary, encoding)  # type: ignore[type-var]
+    try:
+        yield text
+    except UnicodeDecodeError as error:
+        place = f" at offset {binary.tell() - len(error.object) + error.start}" if binary.seekable() else ""
+        raise UnreadableSource(
+            f"byte 0x{error.object[error.start]:02x}{place} is not valid {encoding}: "
+            "name the file's encoding with --encoding, such as latin-1, cp1252 or utf-16"
+        ) from error
+    except UnicodeError as error:
+        raise UnreadableSource(f"{error}: name the file's encoding with --encoding") from error
+
+
+def blocks(file: IO[str]) -> Iterator[str]:
+    for block in iter(partial(file.read, BLOCK), ""):
+        yield without_nul(block).replace(BYTE_ORDER_MARK, "")
+
+
+def lines(file: IO[str]) -> Iterator[str]:
+    for number, line in enumerate(iter(partial(file.readline, LONGEST_UNIT + 1), ""), 1):
+        if len(line) > LONGEST_UNIT:
+            raise too_long(f"line {number}")
+        yield without_nul(line).removeprefix(BYTE_ORDER_MARK)
+
+
+def without_nul(text: str) -> str:
+    if "\0" in text:
+        raise UnreadableSource(
+            "it holds a NUL character, so it is binary or UTF-16: "
+            "if it is text, name its encoding with --encoding, such as utf-16-le"
+        )
+    return text
+
+
+def too_long(what: str, remedy: str = "split it") -> UnreadableSource:
+    return UnreadableSource(f"{what} is over the limit of {LONGEST_UNIT:,} characters: {remedy}")

@@ -1,0 +1,50 @@
+"""Which format and compression a file's name stands for, and how a source is to be read."""
+
+import os
+from typing import IO, Any, NamedTuple
+
+FORMATS = {
+    ".txt": "text",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "json",
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".parquet": "parquet",
+    ".conllu": "conllu",
+}
+COMPRESSIONS = ("gz", "bz2", "xz", "zst")
+DEFAULT_ENCODING = "utf-8"
+
+
+class Reading(NamedTuple):
+    """Everything besides its bytes that decides which documents a source gives."""
+
+    format: str
+    encoding: str = DEFAULT_ENCODING
+    text_field: str = "text"
+    path_pattern: str = ""
+
+
+def compression_of(path: str) -> str | None:
+    extension = path.rpartition(".")[2].lower()
+    return extension if extension in COMPRESSIONS else None
+
+
+def extension_of(path: str) -> str:
+    """In lower case, and from under any compression: `.csv` for `A.CSV.gz`."""
+    name = path.rpartition(".")[0] if compression_of(path) else path
+    return os.path.splitext(name)[1].lower()
+
+
+def format_of(path: str) -> str:
+    return FORMATS.get(extension_of(path), "text")
+
+
+def open_binary(path: str, mode: Any = "rb") -> IO[bytes]:
+    compression = compression_of(path)
+    if compression is None:
+        return open(path, mode)
+    from xopen import xopen
+
+    return xopen(path, mode, format=compression, threads=0)

@@ -1,0 +1,35 @@
+"""Plain text, in parts that can be tokenized apart with the same result as the whole."""
+
+import re
+from collections.abc import Iterator
+from typing import IO
+
+from lmstore.reading import gutenberg
+from lmstore.reading.decoding import BLOCK, LONGEST_UNIT, blocks, too_long
+
+_LAST_BLANK_LINE = re.compile(r".*\n[^\S\n]*\n", re.S)
+_LAST_PLAIN_SENTENCE_END = re.compile(r""".*(?:(?:[^\W\dA-Z]{7}| )[.!?]|[。।])\n(?=[^\W\da-z])""", re.S)
+
+
+def parts(file: IO[str], running: bool) -> Iterator[str]:
+    """At least one part. All but the last end in a line end."""
+    pending = ""
+    for block in blocks(file):
+        if len(pending) >= BLOCK // 2:
+            cut = _paragraph_cut(pending) if running else pending.rfind("\n") + 1
+            if cut:
+                yield pending[:cut]
+                pending = pending[cut:]
+        if len(pending) > LONGEST_UNIT:
+            if running:
+                raise too_long("a paragraph", "add blank lines, or pass --segment lines")
+            raise too_long("a line")
+        pending += block
+    yield pending
+
+
+def _paragraph_cut(text: str) -> int:
+    # Only the latest block is searched, so that time stays linear.
+    start, end = max(0, len(text) - BLOCK - gutenberg.REACH), len(text) - gutenberg.REACH
+    found = _LAST_BLANK_LINE.match(text, start, end) or _LAST_PLAIN_SENTENCE_END.match(text, start, end)
+    return gutenberg.clear_of_licences(text, found.end()) if found else 0

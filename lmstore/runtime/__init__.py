@@ -1,0 +1,1 @@
+"""Memory, threads and scratch space: how the steps run, not what they do."""

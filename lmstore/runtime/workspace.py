@@ -1,0 +1,96 @@
+"""Where shards of work run, and where their results wait."""
+
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+import pyarrow as pa
+
+from lmstore.runtime.budget import Budget
+
+Shard = TypeVar("Shard")
+Result = TypeVar("Result")
+
+_HELD_SHARE = 0.15
+
+
+class Pending(Protocol):
+    def result(self) -> Any: ...
+
+
+class Cluster(Protocol):
+    """Runs shards in other processes, which share only a folder with this one."""
+
+    folder: Path
+    slots: int
+
+    def submit(self, function: Callable[[Any], Any], shard: Any) -> Pending: ...
+
+
+@dataclass(frozen=True)
+class Held:
+    """A batch of rows that is needed later: in memory, or in a file."""
+
+    place: pa.RecordBatch | Path
+
+    def read(self) -> pa.RecordBatch:
+        if isinstance(self.place, Path):
+            return pa.ipc.open_file(pa.memory_map(str(self.place))).get_batch(0)
+        return self.place
+
+    def take(self) -> pa.RecordBatch:
+        """Reads the rows for the last time."""
+        rows = self.read()
+        if isinstance(self.place, Path):
+            self.place.unlink()
+        return rows
+
+
+class Workspace:
+    def __init__(self, folder: Path, budget: Budget, cluster: Cluster | None = None) -> None:
+        self.budget = budget
+        self._folder = cluster.folder if cluster else folder
+        self._cluster = cluster
+        self._room = 0 if cluster else budget.share(_HELD_SHARE)
+
+    def hold(self, rows: pa.RecordBatch) -> Held:
+        if rows.nbytes < self._room:
+            self._room -= rows.nbytes
+            return Held(rows)
+        path = self._folder / f"{uuid.uuid4().hex}.arrow"
+        with pa.ipc.new_file(str(path), rows.schema) as file:
+            file.write_batch(rows)
+        return Held(path)
+
+    def map(self, function: Callable[[Shard], Result], shards: Iterable[Shard]) -> Iterator[Result]:
+        """Results in the order of the shards. Only a few shards are under way at a time."""
+        if self._cluster:
+            yield from _in_order(self._cluster.submit, function, shards, self._cluster.slots)
+        else:
+            yield from map_in_threads(function, shards, self.budget.threads)
+
+
+def map_in_threads(
+    function: Callable[[Shard], Result], shards: Iterable[Shard], threads: int
+) -> Iterator[Result]:
+    with ThreadPoolExecutor(threads) as pool:
+        yield from _in_order(pool.submit, function, shards, threads)
+
+
+def _in_order(
+    submit: Callable[..., Pending | Future[Result]],
+    function: Callable[[Shard], Result],
+    shards: Iterable[Shard],
+    slots: int,
+) -> Iterator[Result]:
+    under_way: deque[Pending | Future[Result]] = deque()
+    for shard in shards:
+        under_way.append(submit(function, shard))
+        if len(under_way) > slots + 1:
+            yield under_way.popleft().result()
+    while under_way:
+        yield under_way.popleft().result()

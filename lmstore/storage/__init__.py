@@ -1,0 +1,1 @@
+"""The store as a file: opening, locking and publishing it."""

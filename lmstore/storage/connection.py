@@ -1,0 +1,96 @@
+"""Opens a store's file."""
+
+import os
+import tempfile
+import uuid
+from pathlib import Path
+from typing import Any
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+from lmstore.errors import LmstoreError, StoreBusy
+from lmstore.runtime.budget import Budget
+from lmstore.schema import FORMAT_VERSION, STORAGE_VERSION
+from lmstore.settings import Settings
+
+_READER_SHARE = 0.7
+
+
+def literal(text: object) -> str:
+    """An SQL string, for the few statements that take no parameters."""
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+def value(connection: DuckDBPyConnection, query: str, parameters: Any = None) -> Any:
+    return connection.execute(query, parameters).fetchall()[0][0]
+
+
+def new_connection(memory: int, threads: int, spill_folder: Path) -> DuckDBPyConnection:
+    # Stores are attached to a new in-memory database. Connecting to the path itself would return a
+    # cached database, which goes on showing the old file after a publish.
+    return duckdb.connect(
+        config={
+            "memory_limit": f"{memory}B",
+            "threads": threads,
+            "temp_directory": str(spill_folder),
+            "autoinstall_known_extensions": False,
+        }
+    )
+
+
+def attach(connection: DuckDBPyConnection, path: Path, name: str = "store", writable: bool = False) -> None:
+    mode = f"storage_version '{STORAGE_VERSION}'" if writable else "read_only"
+    try:
+        connection.execute(f"attach {literal(path.absolute())} as {name} (type duckdb, {mode})")
+    except duckdb.Error as error:
+        message = str(error).partition("\n")[0]
+        if "Conflicting lock" in message or "already attached" in message:
+            holder = message.partition("lock is held in ")[2].partition(". ")[0] or "this process"
+            raise StoreBusy(
+                f"{path} is held by {holder}: close it there, or open it read-only (duckdb -readonly)"
+            ) from error
+        if "not a valid DuckDB" in message:
+            raise _not_a_store(path) from error
+        raise LmstoreError(f"cannot open {path}: {message}") from error
+
+
+def attach_store(connection: DuckDBPyConnection, path: Path, name: str = "store") -> Settings:
+    """Attaches a store read-only, having checked that it is one."""
+    if not os.path.exists(path):
+        raise LmstoreError(f"there is no store at {path}: create one with `lmstore ingest`")
+    if not path.is_file():
+        raise _not_a_store(path)
+    attach(connection, path, name)
+    try:
+        rows = dict(connection.execute(f"select name, value from {name}.settings").fetchall())
+        version = int(rows["format_version"])
+    except (duckdb.CatalogException, duckdb.BinderException, KeyError, ValueError):
+        raise _not_a_store(path) from None
+    if version > FORMAT_VERSION:
+        raise LmstoreError(
+            f"{path} has format_version {version}, which is newer than this lmstore's "
+            f"{FORMAT_VERSION}: upgrade lmstore"
+        )
+    return Settings.from_rows(rows)
+
+
+def open_for_reading(path: Path, budget: Budget) -> tuple[DuckDBPyConnection, Settings]:
+    # DuckDB makes this folder only if it spills, and removes it when it closes.
+    spill_folder = Path(tempfile.gettempdir(), f"lmstore-{uuid.uuid4().hex}")
+    connection = new_connection(budget.share(_READER_SHARE), budget.threads, spill_folder)
+    try:
+        settings = attach_store(connection, path)
+    except BaseException:
+        connection.close()
+        raise
+    return connection.execute("use store; set enable_progress_bar = false"), settings
+
+
+def another_session(connection: DuckDBPyConnection) -> DuckDBPyConnection:
+    """A session on the same snapshot, with temporary tables of its own."""
+    return connection.cursor().execute("use store; set enable_progress_bar = false")
+
+
+def _not_a_store(path: Path) -> LmstoreError:
+    return LmstoreError(f"{path} is not an lmstore store, and was left as it is: name another path")

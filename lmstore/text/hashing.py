@@ -1,0 +1,48 @@
+"""Hashes of words, sentences and documents, the same on every platform and in every release.
+
+Splits, folds and the search for repeated documents rest on them, so they are part of the store
+format. They are plain 64-bit arithmetic for that reason.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from lmstore.runtime.arrays import Floats, Ints, Keys, places_in_runs, sum_runs
+
+
+def mix(values: Keys) -> Keys:
+    """One step of SplitMix64."""
+    values = values + np.uint64(0x9E3779B97F4A7C15)
+    values = (values ^ (values >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    values = (values ^ (values >> 27)) * np.uint64(0x94D049BB133111EB)
+    return values ^ (values >> 31)
+
+
+def weighted(values: Keys, places: Ints) -> Keys:
+    """Each value times an odd number that depends on its place. A run's hash is their sum."""
+    weights = mix(np.arange(places.max(initial=0) + 1, dtype=np.uint64)) | np.uint64(1)
+    return values * weights.take(places)
+
+
+def hash_runs(values: Keys, offsets: Ints) -> Keys:
+    return mix(sum_runs(weighted(values, places_in_runs(offsets)), offsets).view(np.uint64))
+
+
+def hash_words(words: pa.StringArray) -> Keys:
+    _, bounds, characters = words.buffers()
+    offsets = np.frombuffer(bounds, np.int32, len(words) + 1, words.offset * 4)
+    text = np.frombuffer(characters or b"", np.uint8)[offsets[0] : offsets[-1]]
+    return hash_runs(text.astype(np.uint64), offsets - offsets[0])
+
+
+def draws(hashes: Keys, seed: int, purpose: str) -> Floats:
+    """A number in [0, 1) for each hash. Draws for different purposes are independent."""
+    salt = mix(hash_words(pa.array([purpose])) ^ np.uint64(seed))
+    return (mix(hashes ^ salt) >> 11) / 2.0**53
+
+
+def hashed_splits(hashes: Keys, seed: int, percentages: Sequence[float]) -> Ints:
+    bounds = np.cumsum(percentages)[:-1] / sum(percentages)
+    return np.searchsorted(bounds, draws(hashes, seed, "split"), "right").astype(np.uint8)
