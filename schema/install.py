@@ -55,9 +55,7 @@ def _definitions(order: int) -> list[tuple[str, str, str, str]]:
         for script in scripts
         for match in DEFINITION.finditer(script)
     }
-    uses = {
-        name: sorted(found.keys() & _called(sql) - {name}) for name, (*_, sql) in found.items()
-    }
+    uses = {name: sorted(found.keys() & _called(sql) - {name}) for name, (*_, sql) in found.items()}
     return [found[name] for name in TopologicalSorter(uses).static_order()]
 
 

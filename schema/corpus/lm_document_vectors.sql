@@ -1,11 +1,7 @@
 -- One row per document and word id, with its count and its TF-IDF weight, as scikit-learn's defaults
 -- give it: count * (ln((1 + documents) / (1 + documents with the word)) + 1), scaled to unit length.
 create or replace macro lm_document_vectors(in_split) as table
-with counts as materialized (
-    select document_id, word_id, count(*) as count
-    from (select document_id, unnest(word_ids) as word_id from lm_stream(in_split))
-    group by document_id, word_id
-),
+with counts as materialized (from lm_document_counts(in_split)),
 collection as (
     select if(
         in_split = 'all',

@@ -1,0 +1,93 @@
+"""A model whose probabilities come from a store's counts, through the macros in the schema."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from lmstore.errors import LmstoreError, UsageError, check_choice, check_range
+from lmstore.models.evaluation import Evaluation
+from lmstore.models.parameters import checked_parameters
+from lmstore.schema import END, SPLITS, START, UNKNOWN
+from lmstore.schema.methods import methods
+from lmstore.storage.connection import value
+
+
+class Estimator:
+    """One method at one order, over the counts that a session sees. It loads no arrays."""
+
+    def __init__(
+        self,
+        session: DuckDBPyConnection,
+        store_order: int,
+        order: int,
+        smoothing: str,
+        parameters: Mapping[str, Any],
+    ) -> None:
+        check_range("order", order, 1)
+        if order > store_order:
+            raise LmstoreError(
+                f"the store has order {store_order}, so it has no model of order {order}: ingest into a new store with --order {order}"
+            )
+        self.session, self.order, self.smoothing = session, order, smoothing
+        self.parameters = checked_parameters(smoothing, parameters, order)
+        self.method = methods()[smoothing]
+        if not has_text(session, "train"):
+            raise LmstoreError(
+                "the train split is empty, so there is no model: ingest more text, or name some with --train"
+            )
+        if self.method.needs_tuning and not self.parameters:
+            self.parameters = {"weights": self._weights_fitted_on_dev()}
+
+    def rows(self, scope: str, context_ids: Iterable[int] = ()) -> str:
+        """SQL for the model in back-off form."""
+        ids = ", ".join(map(str, context_ids))
+        return f"lm_model_{self.smoothing}({self.order}, '{scope}', context_words := [{ids}]::integer[]{self._arguments})"
+
+    def evaluate(self, split: str) -> Evaluation:
+        check_choice("split", split, SPLITS)
+        if self.method.scores_only:
+            raise UsageError(
+                f"{self.smoothing} gives scores for ranking and has no perplexity: choose another method"
+            )
+        if not has_text(self.session, split):
+            raise LmstoreError(
+                f"the {split} split is empty: ingest more text, or name some with --{split}"
+            )
+        query = f"from lm_evaluate_{self.smoothing}({self.order}, '{split}'{self._arguments})"
+        return Evaluation(
+            split, self.order, self.smoothing, *self.session.execute(query).fetchall()[0]
+        )
+
+    @cached_property
+    def vocabulary_size(self) -> int:
+        """The words of train, </s> and <unk>."""
+        return value(
+            self.session,
+            f"select count(*) from lm_counts_1 where {IN_VOCABULARY} and w1 != {START}",
+        )
+
+    @property
+    def _arguments(self) -> str:
+        # Every value is a checked number. In quotes, DuckDB reads it as a double, and not a decimal.
+        return "".join(
+            f", {name} := '{number}'::double{'[]' * isinstance(number, list)}"
+            for name, number in self.parameters.items()
+        )
+
+    def _weights_fitted_on_dev(self) -> list[float]:
+        from lmstore.models.fitting import fit_interpolation
+
+        if not has_text(self.session, "dev"):
+            raise LmstoreError(
+                f"{self.smoothing} fits its weights on dev, which is empty: name text with --dev, or give --weights"
+            )
+        return fit_interpolation(self.session, self.order, self.vocabulary_size)
+
+
+IN_VOCABULARY = f"(train_count > 0 or w1 = {UNKNOWN})"
+
+
+def has_text(session: DuckDBPyConnection, split: str) -> bool:
+    return value(session, f"select {split}_count > 0 from lm_counts_1 where w1 = {END}")

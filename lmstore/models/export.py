@@ -1,0 +1,84 @@
+"""Writes a model as ARPA, and counts as text or Parquet."""
+
+from collections.abc import Iterable
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+
+from lmstore.errors import LmstoreError, check_choice
+from lmstore.models.estimator import IN_VOCABULARY, Estimator
+from lmstore.reading.formats import open_binary
+from lmstore.schema import SPLITS
+from lmstore.storage.bulk import batches
+from lmstore.storage.connection import literal, value
+from lmstore.storage.output import new_file
+
+
+def export_arpa(estimator: Estimator, path: str, replace: bool) -> None:
+    method, session, order = estimator.method, estimator.session, estimator.order
+    if method.scores_only or method.gives_zeros:
+        reason = (
+            "its scores do not sum to 1"
+            if method.scores_only
+            else "it gives unseen words probability 0"
+        )
+        raise LmstoreError(
+            f"{method.name} has no back-off form for ARPA, since {reason}: choose another method, or export .counts"
+        )
+    with new_file(path, replace) as unfinished, open_binary(str(unfinished), "wb") as file:
+        file.write(b"\\data\\\n")
+        for n in range(1, order + 1):
+            size = value(
+                session,
+                f"select count(*) from lm_counts_{n} where {IN_VOCABULARY if n == 1 else 'train_count > 0'}",
+            )
+            file.write(f"ngram {n}={size}\n".encode())
+        # One run of the model gives the orders one after another, since UNION ALL keeps its order.
+        query = f"with model as (from {estimator.rows('all')}) from lm_arpa_lines('model', {order})"
+        section = 0
+        for batch in batches(session, query):
+            lengths = batch["length"].to_numpy()
+            assert lengths[0] >= section and (np.diff(lengths) >= 0).all()
+            for n in range(max(section, 1), lengths[-1] + 1):
+                if n > section:
+                    file.write(f"\n\\{n}-grams:\n".encode())
+                start, stop = np.searchsorted(lengths, [n, n + 1])
+                _write(file, [batch["line"][start:stop]])
+            section = int(lengths[-1])
+        file.writelines(f"\n\\{n}-grams:\n".encode() for n in range(section + 1, order + 1))
+        file.write(b"\n\\end\\\n")
+
+
+def export_counts(
+    session: DuckDBPyConnection, path: str, order: int, split: str, replace: bool
+) -> None:
+    """A line for each n-gram: its words, a tab and its count."""
+    with new_file(path, replace) as unfinished, open_binary(str(unfinished), "wb") as file:
+        line = "concat(context, if(n > 1, ' ', ''), word, chr(9), count, chr(10))"
+        query = f"select {line} from ({_counted(order, split)})"
+        _write(file, (batch[0] for batch in batches(session, query)))
+
+
+def export_parquet(
+    session: DuckDBPyConnection, path: str, order: int, split: str, replace: bool
+) -> None:
+    """The rows of the `ngrams` view."""
+    with new_file(path, replace) as unfinished:
+        session.execute(
+            f"copy ({_counted(order, split)}) to {literal(unfinished)} (format parquet)"
+        )
+
+
+def _counted(order: int, split: str) -> str:
+    check_choice("split", split, [*SPLITS, "all"])
+    count = "count" if split == "all" else f"{split}_count"
+    return f"select * replace ({count} as count) from ngrams where n <= {order} and {count} > 0"
+
+
+def _write(file: IO[bytes], texts: Iterable[pa.StringArray]) -> None:
+    for lines in texts:
+        _, bounds, characters = lines.buffers()
+        offsets = np.frombuffer(bounds, np.int32, len(lines) + 1, lines.offset * 4)
+        file.write(memoryview(characters)[offsets[0] : offsets[-1]])

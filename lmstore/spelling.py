@@ -1,0 +1,288 @@
+"""Noisy-channel spelling correction: the likeliest intended word, given its context and the typing."""
+
+import tempfile
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+from math import log2
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from rapidfuzz.distance import OSA
+from rapidfuzz.process import cdist
+
+from lmstore.errors import LmstoreError
+from lmstore.ingestion.job import ingest
+from lmstore.models.estimator import Estimator
+from lmstore.models.stored import StoredModel
+from lmstore.runtime.arrays import as_lists, offsets_of, sum_runs
+from lmstore.runtime.budget import Budget
+from lmstore.schema import END, MARKERS, START, UNKNOWN
+from lmstore.storage.connection import open_for_reading, value
+from lmstore.text.language import load_language
+from lmstore.text.tokenizer import batch_of, tokenize
+
+_LINES_PER_BATCH = 2_000
+_LONGEST_WORD = 30
+_MOST_CANDIDATES = 25
+_APOSTROPHES = str.maketrans("‘’", "''")
+_SPELLING_SAMPLE = 30_000
+
+# The channel, in bits: what a slip costs, beside the choice of its place and its letter.
+_SLIP_BITS = 5.0
+_LETTER_BITS = log2(26)
+_CONFUSION_BITS = 5.0
+_REAL_WORD_BITS = 1.0
+"""An n-gram model is too sure of itself, so a known word needs this much more to be changed."""
+
+
+class Corrector:
+    def __init__(self, model: StoredModel) -> None:
+        settings = model.settings
+        if settings.tokenizer == "characters" or settings.normalize != "none":
+            raise LmstoreError(
+                "spelling needs whole words: use a store without --tokenizer characters or --normalize"
+            )
+        if model.estimator.method.gives_zeros:
+            raise LmstoreError(
+                f"{model.smoothing} gives unseen words probability 0: choose another method for spelling"
+            )
+        self._model, self._arrays = model, model.arrays()
+        self._unigrams = self._arrays.levels[0].log2_probabilities
+        self._confusions = {
+            word: group
+            for group in load_language(settings.language, ()).confusions
+            for word in group
+        }
+        # Each lower-case form stands for its commonest spelling.
+        words = self._arrays.words.to_pylist()
+        self._forms = {
+            words[i].lower(): i
+            for i in np.argsort(self._unigrams, kind="stable").tolist()
+            if _is_word(words[i])
+        }
+        self._by_length = defaultdict(list)
+        for form in self._forms:
+            self._by_length[len(form)].append(form)
+        self._candidates: dict[str, list[tuple[str, float]]] = {}
+        self._spellings = _spelling_model(list(self._forms))
+        query = f"select (1 + count_if(train_count = 1)) / (1 + sum(train_count)) from lm_counts_1 where w1 > {END}"
+        self._log2_new_word = log2(value(model.estimator.session, query))
+
+    def correct(self, lines: Iterable[str]) -> pa.Table:
+        return pa.concat_tables(self.corrected(lines))
+
+    def corrected(self, lines: Iterable[str]) -> Iterator[pa.Table]:
+        remaining = (line.rstrip("\r\n") for line in lines)
+        while True:
+            texts = list(islice(remaining, _LINES_PER_BATCH))
+            yield pa.table(
+                {
+                    "text": pa.array(texts, pa.string()),
+                    "corrected": pa.array(self._mended(texts), pa.string()),
+                }
+            )
+            if len(texts) < _LINES_PER_BATCH:
+                return
+
+    def _mended(self, texts: list[str]) -> list[str]:
+        stream, _ = tokenize(batch_of(texts), replace(self._model.settings, lowercase=False))
+        sentences = as_lists(stream.types.take(stream.ids), stream.offsets).to_pylist()
+        tokens = [
+            token for sentence in sentences for token in (MARKERS[START], *sentence, MARKERS[END])
+        ]
+        lengths = np.diff(stream.offsets) + 2
+        changes = self._changes(tokens, offsets_of(lengths))
+        by_line = defaultdict(list)
+        for place, (line, token) in enumerate(
+            zip(np.repeat(stream.documents, lengths).tolist(), tokens, strict=True)
+        ):
+            if token not in (MARKERS[START], MARKERS[END]):
+                by_line[line].append((token, changes.get(place)))
+        return [_rewritten(text, by_line[line]) for line, text in enumerate(texts)]
+
+    def _changes(self, tokens: list[str], offsets: np.ndarray) -> dict[int, str]:
+        """Makes the best changes that do not see each other, and looks again beside them."""
+        ids = np.array([self._id(token) for token in tokens], np.int64)
+        open_places = [
+            place
+            for place, token in enumerate(tokens)
+            if _is_word(token) and not _is_acronym(token)
+        ]
+        self._find_candidates({tokens[place].lower() for place in open_places})
+        as_typed = self._log2_as_new_words(
+            {tokens[place].lower() for place in open_places} - self._forms.keys()
+        )
+        reach = self._arrays.order - 1
+        changes: dict[int, str] = {}
+        while open_places:
+            trials = []
+            for place in open_places:
+                typed = tokens[place]
+                trials.append((place, typed, ids[place], as_typed.get(typed.lower(), 0.0)))
+                for form, bits in self._candidates[typed.lower()]:
+                    word = _cased_like(typed, form)
+                    trials.append((place, word, self._id(word), -bits))
+            places, words, trial_ids, channel = zip(*trials, strict=True)
+            scores = (
+                self._window_scores(ids, offsets, np.array(places), np.array(trial_ids)) + channel
+            )
+            # The first trial at each place is the word as typed.
+            gains = scores - scores[np.searchsorted(places, places)]
+            near_change: set[int] = set()
+            for trial in np.argsort(-gains, kind="stable")[: (gains > 0).sum()].tolist():
+                if (place := places[trial]) not in near_change:
+                    changes[place], ids[place] = words[trial], trial_ids[trial]
+                    near_change.update(range(place - reach, place + reach + 1))
+            open_places = [
+                place for place in open_places if place in near_change and place not in changes
+            ]
+        return changes
+
+    def _window_scores(
+        self, ids: np.ndarray, offsets: np.ndarray, places: np.ndarray, trial_ids: np.ndarray
+    ) -> np.ndarray:
+        """The log probability of all the predictions that each trial word takes part in."""
+        reach = self._arrays.order - 1
+        sentences = np.searchsorted(offsets, places, "right") - 1
+        starts = np.maximum(places - reach, offsets[sentences])
+        stops = np.minimum(places + reach + 1, offsets[sentences + 1])
+        bounds = offsets_of(stops - starts)
+        taken = np.arange(bounds[-1]) + np.repeat(starts - bounds[:-1], stops - starts)
+        windows = ids[taken]
+        windows[bounds[:-1] + places - starts] = trial_ids
+        log2_probabilities, _ = self._arrays.score(windows, bounds)
+        log2_probabilities[taken < np.repeat(places, stops - starts)] = 0
+        return sum_runs(log2_probabilities, bounds)
+
+    def _id(self, token: str) -> int:
+        """A word that is unknown only in this case is taken for its usual spelling."""
+        return (
+            self._arrays.word_ids.get(token)
+            or self._forms.get(token.lower())
+            or self._arrays.word_ids.get(token.lower(), UNKNOWN)
+        )
+
+    def _log2_as_new_words(self, forms: set[str]) -> dict[str, float]:
+        """What to add to <unk>'s score to make it that of a new word with just this spelling."""
+        scores = self._spellings.score(forms)
+        added = scores["log2_likelihood"].to_numpy() + self._log2_new_word - self._unigrams[UNKNOWN]
+        return dict(zip(scores["text"].to_pylist(), added.tolist(), strict=True))
+
+    def _find_candidates(self, forms: set[str]) -> None:
+        groups = defaultdict(list)
+        for form in forms - self._candidates.keys():
+            groups[len(form), 1 if form in self._forms or len(form) < 5 else 2].append(form)
+        for (length, edits), group in groups.items():
+            nearby = [
+                form
+                for size in range(length - edits, length + edits + 1)
+                for form in self._by_length[size]
+            ]
+            for start in range(0, len(group), 256):
+                typed = group[start : start + 256]
+                distances = cdist(
+                    typed,
+                    nearby,
+                    scorer=OSA.distance,
+                    score_cutoff=edits,
+                    dtype=np.uint8,
+                    workers=-1,
+                )
+                for form, row in zip(typed, distances, strict=True):
+                    self._candidates[form] = self._likeliest_slips(
+                        form, [nearby[i] for i in np.flatnonzero(row <= edits).tolist()]
+                    )
+
+    def _likeliest_slips(self, typed: str, intended: list[str]) -> list[tuple[str, float]]:
+        extra = _REAL_WORD_BITS if typed in self._forms else 0.0
+        costs = {form: _slip_bits(form, typed) + extra for form in intended}
+        costs |= {
+            form: _CONFUSION_BITS for form in self._confusions.get(typed, ()) if form in self._forms
+        }
+        costs.pop(typed, None)
+        return sorted(
+            costs.items(), key=lambda each: each[1] - self._unigrams[self._forms[each[0]]]
+        )[:_MOST_CANDIDATES]
+
+
+def _spelling_model(forms: list[str]) -> StoredModel:
+    """A character model of the vocabulary, which tells a plausible new word from a typo."""
+    sample = forms[:: len(forms) // _SPELLING_SAMPLE + 1] or ["a"]
+    with tempfile.TemporaryDirectory(prefix="lmstore-") as folder:
+        path = Path(folder, "spellings.duckdb")
+        ingest(
+            path,
+            texts=["\n".join(sample)],
+            order=4,
+            segment="lines",
+            tokenizer="characters",
+            ratios=(1, 0, 0),
+        )
+        connection, settings = open_for_reading(path, Budget.of())
+        with connection:
+            model = StoredModel(
+                Estimator(connection, settings.order, settings.order, "kneser_ney", {}), settings
+            )
+            model.load()
+    return model
+
+
+def _slip_bits(intended: str, typed: str) -> float:
+    edits = OSA.distance(intended, typed)
+    stray_letters = sum(
+        max(0, typed.count(letter) - intended.count(letter)) for letter in set(typed)
+    )
+    # A doubled letter is far likelier than a random one.
+    doubled = edits == 1 and any(
+        a == b and typed[:i] + typed[i + 1 :] == intended
+        for i, (a, b) in enumerate(zip(typed, typed[1:], strict=False))
+    )
+    return edits * (_SLIP_BITS + log2(len(intended))) + _LETTER_BITS * (stray_letters - doubled)
+
+
+def _is_word(token: str) -> bool:
+    letters = token.replace("'", "")
+    return (
+        len(token) <= _LONGEST_WORD
+        and letters[:1].isalpha()
+        and all(unicodedata.category(each)[0] in "LM" for each in letters if not each.isalpha())
+    )
+
+
+def _is_acronym(token: str) -> bool:
+    return (
+        (len(token) <= 4
+        and token.isupper())
+        or (not token.isupper() and token[1:] != token[1:].lower())
+    )
+
+
+def _cased_like(typed: str, form: str) -> str:
+    if typed.isupper():
+        return form.upper()
+    return form[0].upper() + form[1:] if typed[0].isupper() else form
+
+
+def _rewritten(text: str, tokens: list[tuple[str, str | None]]) -> str:
+    """The text with some tokens changed, and every other character as it was."""
+    if not any(word for _, word in tokens):
+        return text
+    searched, pieces, copied, position = text.translate(_APOSTROPHES), [], 0, 0
+    for token, word in tokens:
+        spellings = {token.translate(_APOSTROPHES), unicodedata.normalize("NFD", token)}
+        found = [
+            (start, len(each))
+            for each in spellings
+            if (start := searched.find(each, position)) >= 0
+        ]
+        if found:
+            start, length = min(found)
+            position = start + length
+            if word:
+                pieces += [text[copied:start], word.replace("'", "’") if "’" in text else word]
+                copied = position
+    return "".join([*pieces, text[copied:]])
