@@ -1,0 +1,194 @@
+"""Runs an experiment's models, and gives the rows of its results."""
+
+import json
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
+
+import numpy as np
+from duckdb import DuckDBPyConnection
+
+from lmstore.errors import LmstoreError
+from lmstore.experiments.bootstrap import interval, resampled_perplexities
+from lmstore.experiments.design import Design
+from lmstore.experiments.sample import Division, Sample, as_stored, holding_out, keeping_share
+from lmstore.models.estimator import Estimator, has_text
+from lmstore.models.vocabulary import VocabularyLimit, shadow_counts
+from lmstore.runtime.progress import progress
+from lmstore.runtime.workspace import Workspace
+from lmstore.schema import DEV, SPLITS, TEST, TRAIN
+from lmstore.schema.methods import methods
+from lmstore.settings import Settings
+from lmstore.storage.bulk import insert
+
+Row = dict[str, Any]
+
+
+class Grid:
+    def __init__(
+        self, session: DuckDBPyConnection, settings: Settings, design: Design, workspace: Workspace
+    ) -> None:
+        self._session, self._settings, self._design = session, settings, design
+        self._budget = workspace.budget
+        self._orders = design.orders or [settings.order]
+        if max(self._orders) > settings.order:
+            raise LmstoreError(
+                f"experiment.orders: the store has order {settings.order}, not {max(self._orders)}: lower it, or build a store with --order"
+            )
+        self._sample = Sample(session, settings, workspace)
+        self._held_out = [
+            split for split in (DEV, TEST) if len(self._sample.hashes(as_stored, split))
+        ]
+        self._check_has_text()
+
+    def rows(self, recount: bool) -> list[Row]:
+        """With `recount`, even the full vocabulary is counted afresh, and no stored count is used."""
+        design = self._design
+        limits = [
+            VocabularyLimit(count, size)
+            for count, size in product(design.min_count or [1], design.vocabulary_size or [None])
+        ]
+        rows = []
+        for number, limit in enumerate(limits):
+            if limit or recount or number:
+                self._count(as_stored, limit)
+            for step, row in enumerate(self._rows_for(limit), 1):
+                rows.append(row)
+                progress("Scoring", (number + step / self._steps) / len(limits))
+        return rows
+
+    @property
+    def _steps(self) -> int:
+        design = self._design
+        per_model = len(self._held_out) * (1 + len(design.learning_curve)) + (design.folds or 0)
+        return per_model * len(self._orders) * len(design.smoothing)
+
+    def _rows_for(self, limit: VocabularyLimit) -> Iterator[Row]:
+        design = self._design
+        models = [
+            self._tuned(order, smoothing)
+            for order, smoothing in product(self._orders, design.smoothing)
+        ]
+        by_split = {}
+        for split in self._held_out:
+            by_split[split] = []
+            for row in self._scores(models, limit, as_stored, split):
+                by_split[split].append(row)
+                yield row
+        chosen = _best(by_split[DEV]) if DEV in by_split else None
+        for rows in by_split.values():
+            if chosen is not None:
+                rows[chosen]["chosen"] = True
+        if TEST in by_split:
+            self._add_intervals(
+                models, by_split[TEST], _best(by_split[TEST]) if chosen is None else chosen
+            )
+
+        for fold in range(1, (design.folds or 0) + 1):
+            division = holding_out(fold, design.folds or 0, design.seed)
+            self._count(division, limit)
+            for row in self._scores(models, limit, division, TEST):
+                yield row | {"fold": fold, "split": SPLITS[TRAIN]}
+        for share in sorted(set(design.learning_curve) - {1.0}):
+            division = keeping_share(share, design.seed)
+            self._count(division, limit)
+            for split in self._held_out:
+                yield from (
+                    row | {"train_share": share}
+                    for row in self._scores(models, limit, division, split)
+                )
+
+    def _count(self, division: Division, limit: VocabularyLimit) -> None:
+        shadow_counts(
+            self._session,
+            lambda: self._sample.sentences(division),
+            self._settings.order,
+            limit,
+            self._budget,
+        )
+
+    def _tuned(self, order: int, smoothing: str) -> Estimator:
+        models = [
+            self._model(order, smoothing, each) for each in self._design.candidates(smoothing)
+        ]
+        return (
+            models[_best([model.evaluate("dev").row() for model in models])]
+            if len(models) > 1
+            else models[0]
+        )
+
+    def _model(self, order: int, smoothing: str, parameters: dict[str, Any]) -> Estimator:
+        return Estimator(self._session, self._settings.order, order, smoothing, parameters)
+
+    def _scores(
+        self, models: list[Estimator], limit: VocabularyLimit, division: Division, split: int
+    ) -> Iterator[Row]:
+        if not (has_text(self._session, "train") and has_text(self._session, SPLITS[split])):
+            raise LmstoreError(
+                "a fold or a share of train holds no sentence: use fewer folds, larger shares or more text"
+            )
+        seen = self._sample.seen_in_train(division, split)
+        for tuned in models:
+            # A new estimator, since the counts may have changed under the tuned one.
+            model = self._model(tuned.order, tuned.smoothing, tuned.parameters)
+            yield model.evaluate(SPLITS[split]).row() | {
+                "fold": None,
+                "train_share": 1.0,
+                "vocabulary": str(limit),
+                "vocabulary_size": model.vocabulary_size,
+                "chosen": False,
+                "parameters": json.dumps(model.parameters),
+                "seen_in_train": seen,
+                **dict.fromkeys(
+                    [
+                        "perplexity_low",
+                        "perplexity_high",
+                        "difference",
+                        "difference_low",
+                        "difference_high",
+                    ]
+                ),
+            }
+
+    def _add_intervals(self, models: list[Estimator], rows: list[Row], best: int) -> None:
+        self._session.execute(
+            "create or replace temp table scored_sentences (sentence_id bigint, word_ids integer[])"
+        )
+        insert(self._session, "scored_sentences", self._sample.test_sentences(as_stored))
+        sums = [
+            self._session.sql(
+                f"with model as materialized (from {model.rows('test')}) from lm_sentence_scores('scored_sentences', 'model', {model.order})"
+            ).fetchnumpy()
+            for model in models
+        ]
+        log2_likelihoods = np.array([each["log2_likelihood"] for each in sums])
+        samples = resampled_perplexities(
+            log2_likelihoods, sums[0]["predictions"], self._design.bootstrap, self._design.seed
+        )
+        for row, own in zip(rows, samples, strict=True):
+            row["perplexity_low"], row["perplexity_high"] = interval(own)
+            if rows[best]["perplexity"] < np.inf:
+                row["difference"] = row["perplexity"] - rows[best]["perplexity"]
+                row["difference_low"], row["difference_high"] = interval(own - samples[best])
+
+    def _check_has_text(self) -> None:
+        design = self._design
+        if not len(self._sample.hashes(as_stored, TRAIN)):
+            raise LmstoreError(
+                "the train split is empty, so there is no model: ingest more text, or name some with --train"
+            )
+        if not self._held_out and not design.folds:
+            raise LmstoreError(
+                "dev and test are both empty: name text with --dev or --test, or set folds"
+            )
+        for smoothing in design.smoothing if DEV not in self._held_out else ():
+            first, *others = design.candidates(smoothing)
+            if others or (methods()[smoothing].needs_tuning and not first):
+                raise LmstoreError(
+                    f"{smoothing} is to be tuned on dev, which is empty: ingest text with --dev, or give each parameter one value"
+                )
+
+
+def _best(rows: list[Row]) -> int:
+    """The first with the lowest perplexity. Rounding keeps the noise of parallel sums from choosing."""
+    return min(range(len(rows)), key=lambda place: float(f"{rows[place]['perplexity']:.9g}"))

@@ -1,0 +1,136 @@
+"""Runs an experiment and records it; reruns one and compares."""
+
+import json
+import math
+import os
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from lmstore.errors import LmstoreError
+from lmstore.experiments.design import Design, load_design
+from lmstore.experiments.grid import Grid, Row
+from lmstore.experiments.provenance import provenance, restore_sources
+from lmstore.runtime.budget import Budget
+from lmstore.runtime.progress import repeatable
+from lmstore.runtime.workspace import temporary_workspace
+from lmstore.storage.bulk import insert_records
+from lmstore.storage.connection import open_for_reading, value
+from lmstore.storage.draft import drafting
+
+_TOLERANCE = 1e-9
+_IDENTITY = ("vocabulary", "train_share", "fold", "split", "n", "smoothing")
+
+
+@dataclass(frozen=True)
+class Run:
+    """An experiment's row of `runs` and its rows of `results`."""
+
+    about: Row
+    results: list[Row]
+
+    @property
+    def run_id(self) -> int:
+        return self.about["run_id"]
+
+    @property
+    def signature(self) -> str:
+        return self.about["signature"]
+
+
+def experiment(
+    store: str | os.PathLike[str],
+    config: Any,
+    memory: str | int | None = None,
+    threads: int | None = None,
+) -> Run:
+    """Runs and records an experiment. `config` is a TOML file, or its [experiment] table as a dictionary."""
+    path, budget = Path(store), Budget.of(memory, threads)
+    return record_run(path, score_models(path, load_design(config), budget), budget)
+
+
+@repeatable
+def score_models(store: Path, design: Design, budget: Budget) -> Run:
+    """Works on a snapshot and holds no lock, so ingests go on meanwhile."""
+    started_at = datetime.now(UTC)
+    session, settings = open_for_reading(store, budget)
+    with session, temporary_workspace(budget) as workspace:
+        about = provenance(session, settings, design)
+        results = Grid(session, settings, design, workspace).rows(recount=False)
+    seconds = (datetime.now(UTC) - started_at).total_seconds()
+    return Run(about | {"started_at": started_at.replace(tzinfo=None), "seconds": seconds}, results)
+
+
+@repeatable
+def record_run(store: Path, run: Run, budget: Budget) -> Run:
+    with drafting(store, budget) as draft:
+        if draft.settings is None:
+            raise LmstoreError(f"{store} was deleted during the experiment: build it again")
+        draft.begin(draft.settings.order)
+        number = {
+            "run_id": value(draft.connection, "select coalesce(max(run_id), 0) + 1 from lm_runs")
+        }
+        run = Run(number | run.about, [number | row for row in run.results])
+        insert_records(draft.connection, "lm_runs", [run.about])
+        insert_records(draft.connection, "lm_results", run.results)
+        draft.publish()
+    return run
+
+
+def reproduce(
+    store: str | os.PathLike[str],
+    run_id: int,
+    memory: str | int | None = None,
+    threads: int | None = None,
+) -> list[Row]:
+    """Recomputes a run from the token stream. Each row says whether one result `matches` its record."""
+    budget = Budget.of(memory, threads)
+    session, settings = open_for_reading(Path(store), budget)
+    with session, temporary_workspace(budget) as workspace:
+        runs = session.execute(
+            "select config, sources from lm_runs where run_id = ?", [run_id]
+        ).fetchall()
+        if not runs:
+            raise LmstoreError(
+                f"the store has no run {run_id}: `lmstore runs` lists those that it has"
+            )
+        config, sources = map(json.loads, runs[0])
+        recorded = (
+            session.sql("from lm_results where run_id = ?", params=[run_id])
+            .to_arrow_table()
+            .to_pylist()
+        )
+        restore_sources(session, settings, sources)
+        fresh = Grid(session, settings, load_design(config), workspace).rows(recount=True)
+    by_identity = {_identity(row): row for row in fresh}
+    return [_compared(row, by_identity.get(_identity(row), {})) for row in recorded]
+
+
+def _identity(row: Row) -> tuple[Any, ...]:
+    return tuple(row[column] for column in _IDENTITY)
+
+
+def _compared(recorded: Row, fresh: Row) -> Row:
+    # A difference of two perplexities is only as exact as they are.
+    slack = _TOLERANCE * recorded["perplexity"] if recorded["perplexity"] < math.inf else 0
+    matches = bool(fresh) and all(
+        _agree(recorded[column], now, slack if column.startswith("difference") else 0)
+        if column != "parameters"
+        else _agree(
+            list(json.loads(recorded[column]).values()), list(json.loads(now).values()), _TOLERANCE
+        )
+        for column, now in fresh.items()
+    )
+    perplexities = {"recorded": recorded["perplexity"], "recomputed": fresh.get("perplexity")}
+    return {column: recorded[column] for column in _IDENTITY} | perplexities | {"matches": matches}
+
+
+def _agree(then: Any, now: Any, slack: float) -> bool:
+    if isinstance(then, list) and isinstance(now, list):
+        return len(then) == len(now) and all(
+            _agree(*pair, slack) for pair in zip(then, now, strict=True)
+        )
+    if isinstance(then, float) and isinstance(now, float):
+        return math.isclose(then, now, rel_tol=_TOLERANCE, abs_tol=slack)
+    return bool(then == now)
