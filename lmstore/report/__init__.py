@@ -1,1 +1,3 @@
 """The HTML report and its charts."""
+
+GENERATOR = '<meta name="generator" content="lmstore">'

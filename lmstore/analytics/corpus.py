@@ -1,0 +1,301 @@
+"""Questions about a corpus. Each answer is a DuckDB relation."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from duckdb import DuckDBPyConnection, DuckDBPyRelation
+
+from lmstore.errors import LmstoreError, UsageError, check_choice, check_range, choices_hint
+from lmstore.schema import END, SPLITS, START
+from lmstore.settings import Settings
+from lmstore.storage.connection import literal, value
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
+MEASURES = ("log_likelihood", "pmi", "t_score", "dice")
+WEIGHTINGS = {"count": "count", "presence": "1::bigint", "tf_idf": "tf_idf"}
+
+
+class Corpus:
+    """Limits are numbers of rows, and None is no limit. A split may be `all`."""
+
+    connection: DuckDBPyConnection
+    settings: Settings
+
+    def stats(self) -> DuckDBPyRelation:
+        return self.connection.sql("from corpus_stats")
+
+    def zipf(self, split: str = "all", limit: int | None = None) -> DuckDBPyRelation:
+        return self._rows(f"from zipf where split = {_split(split)} order by rank", limit)
+
+    def zipf_fit(self, split: str = "all") -> DuckDBPyRelation:
+        return self._rows(f"from fit_zipf({_split(split)})")
+
+    def long_tail(self, split: str = "all") -> DuckDBPyRelation:
+        return self._rows(f"from long_tail where split = {_split(split)}")
+
+    def frequency_spectrum(self, split: str = "all", limit: int | None = None) -> DuckDBPyRelation:
+        return self._rows(
+            f"from frequency_spectrum where split = {_split(split)} order by count", limit
+        )
+
+    def vocabulary_growth(self, split: str = "all") -> DuckDBPyRelation:
+        return self._rows(f"from vocabulary_growth({_split(split)})")
+
+    def top(
+        self,
+        n: int | None = None,
+        pattern: str | None = None,
+        split: str = "all",
+        limit: int | None = 20,
+        markers: bool = False,
+    ) -> DuckDBPyRelation:
+        """The commonest n-grams. In a pattern, * stands for a word or a part of one."""
+        tokens = self._pattern_tokens(pattern) if pattern else []
+        if tokens and n not in (None, len(tokens)):
+            raise UsageError(f"the pattern has {len(tokens)} tokens, but n is {n}: leave n out")
+        n = len(tokens) or (1 if n is None else n)
+        check_range("n", n, 1)
+        if n > self.settings.order:
+            raise LmstoreError(
+                f"the store has order {self.settings.order}, so it has no {n}-grams: use `concordance`, or ingest with --order {n}"
+            )
+        conditions = ["true"]
+        for place, token in enumerate(tokens or ["*"] * n, 1):
+            if token != "*":
+                like = literal(re.sub(r"([%_\\])", r"\\\1", token).replace("*", "%"))
+                conditions.append(
+                    f"w{place} in (select word_id from lm_words where word like {like} escape '\\')"
+                )
+            if "*" in token and not markers:
+                conditions.append(f"w{place} not in ({START}, {END})")
+        _split(split)
+        count = " + ".join(f"{name}_count::bigint" for name in SPLITS if split in (name, "all"))
+        # Words are spelled out only for the rows that reach the limit's count.
+        return self._rows(
+            f"""
+            with matching as not materialized (select *, {count} as count from lm_counts_{n} where count > 0 and {" and ".join(conditions)})
+            select array_to_string(lm_spelled([{", ".join(f"w{place}" for place in range(1, n + 1))}]), ' ') as ngram, count
+            from matching
+            where count >= (select min(count) from (select count from matching order by count desc limit {_limit(limit)}))
+            order by count desc, ngram
+            """,
+            limit,
+        )
+
+    def collocations(
+        self,
+        measure: str = "log_likelihood",
+        min_count: int = 1,
+        split: str = "all",
+        limit: int | None = 20,
+    ) -> DuckDBPyRelation:
+        check_choice("measure", measure, MEASURES)
+        check_range("min_count", min_count, 1)
+        if self.settings.order < 2:
+            raise LmstoreError(
+                "collocations need bigrams, and the store has order 1: ingest with --order 2"
+            )
+        return self._rows(
+            f"from collocations_in({_split(split)}) where count >= {min_count} order by {measure} desc, w1, w2",
+            limit,
+        )
+
+    def concordance(
+        self,
+        phrase: str,
+        window: int = 5,
+        ignore_case: bool = False,
+        split: str = "all",
+        limit: int | None = None,
+    ) -> DuckDBPyRelation:
+        check_range("window", window, 0, 10_000)
+        options = f"width := {window}, ignore_case := {bool(ignore_case)}, split := {_split(split)}"
+        return self._rows(
+            f"from concordance({self._phrase(phrase)}, {options}, at_most := {_limit(limit)})"
+        )
+
+    def trend(
+        self,
+        phrases: str | Sequence[str],
+        by: str,
+        ignore_case: bool = True,
+        smooth: int = 0,
+        split: str = "all",
+    ) -> DuckDBPyRelation:
+        """`smooth` is how many values on each side the moving average takes in."""
+        check_range("smooth", smooth, 0)
+        self._check_field(by)
+        listed = ", ".join(map(self._phrase, [phrases] if isinstance(phrases, str) else phrases))
+        options = (
+            f"ignore_case := {bool(ignore_case)}, smooth := {smooth}, split := {_split(split)}"
+        )
+        return self._rows(f"from trend([{listed}], {literal(by)}, {options})")
+
+    def keywords(
+        self,
+        field: str,
+        pattern: str,
+        against: str = "*",
+        split: str = "all",
+        limit: int | None = 20,
+    ) -> DuckDBPyRelation:
+        """The words typical of the documents whose field matches a glob pattern."""
+        self._check_field(field)
+        call = f"keywords({literal(field)}, {literal(pattern)}, against := {literal(against)}, split := {_split(split)})"
+        rows = self._rows(f"from {call}", limit).to_arrow_table()
+        if not len(rows):
+            raise LmstoreError(
+                f"{field} = {pattern} does not divide the text into two groups: the documents view shows the values"
+            )
+        return self.connection.from_arrow(rows)
+
+    def skipgrams(
+        self, n: int = 2, k: int = 1, split: str = "all", limit: int | None = 20
+    ) -> DuckDBPyRelation:
+        check_range("n", n, 1, 10)
+        check_range("k", k, 0, 10)
+        return self._rows(f"from skipgrams({n}, {k}, {_split(split)}, {_limit(limit)})")
+
+    def similar_words(
+        self,
+        word: str,
+        window: int = 2,
+        min_count: int | None = None,
+        split: str = "all",
+        limit: int | None = 20,
+    ) -> DuckDBPyRelation:
+        """PMI overrates rare words, so by default a word needs one occurrence per 100,000 tokens, up to 20."""
+        check_range("window", window, 1, 100)
+        tokens = self.tokenize(word)
+        known = f"select count(*) from lm_word_counts() where split = {_split(split)} and word = ?"
+        if len(tokens) != 1 or not value(self.connection, known, tokens):
+            raise LmstoreError(
+                f"{word!r} is not a word of this store: `lmstore top` lists those that are"
+            )
+        if min_count is None:
+            min_count = min(
+                20, 1 + value(self.connection, "select sum(tokens) from lm_documents") // 100_000
+            )
+        check_range("min_count", min_count, 1)
+        return self._rows(
+            f"from similar_words({literal(tokens[0])}, {window}, {min_count}, {_split(split)})",
+            limit,
+        )
+
+    def similar_documents(
+        self, document: int | str, split: str = "all", limit: int | None = 20
+    ) -> DuckDBPyRelation:
+        """`document` is a document_id, or a source that holds one document."""
+        query = "select document_id from documents where $1 in (document_id::varchar, source) or ends_with(source, '/' || $1) limit 2"
+        found = self.connection.execute(query, [str(document)]).fetchall()
+        if len(found) != 1:
+            raise LmstoreError(
+                f"{'several documents match' if found else 'no document matches'} {document!r}: give a document_id from the documents view"
+            )
+        return self._rows(f"from similar_documents({found[0][0]}, {_split(split)})", limit)
+
+    def bag_of_words(self, weighting: str = "count") -> tuple["csr_matrix", list[str]]:
+        """A row for each document, by document_id, and a column for each word of the vocabulary."""
+        import numpy as np
+        from scipy.sparse import csr_matrix
+
+        check_choice("weighting", weighting, WEIGHTINGS)
+        relation = (
+            "lm_document_vectors('all')" if weighting == "tf_idf" else "lm_document_counts('all')"
+        )
+        cells = self.connection.sql(
+            f"select document_id, word_id, {WEIGHTINGS[weighting]} as weight from {relation}"
+        ).fetchnumpy()
+        documents = self.connection.sql(
+            "select document_id from documents order by document_id"
+        ).fetchnumpy()["document_id"]
+        words = self.connection.sql(
+            "select word_id, word from lm_word_counts() where split = 'all' order by word"
+        ).fetchnumpy()
+        columns = np.zeros(words["word_id"].max(initial=0) + 1, np.int32)
+        columns[words["word_id"]] = np.arange(len(words["word"]))
+        places = np.searchsorted(documents, cells["document_id"]), columns[cells["word_id"]]
+        return csr_matrix((cells["weight"], places), (len(documents), len(words["word"]))), words[
+            "word"
+        ].tolist()
+
+    def one_hot(self, text: str) -> tuple["csr_matrix", list[str]]:
+        """A row for each token of the text, with the columns of `bag_of_words`."""
+        from scipy.sparse import csr_matrix
+
+        tokens = self.tokenize(text)
+        vocabulary = [
+            word
+            for (word,) in self.connection.sql(
+                "select word from vocabulary order by dimension"
+            ).fetchall()
+        ]
+        cells = self.connection.execute(
+            "select position - 1, dimension from one_hot(?) where dimension is not null", [tokens]
+        ).fetchall()
+        places = [row for row, _ in cells], [column for _, column in cells]
+        return csr_matrix(
+            ([1] * len(cells), places), (len(tokens), len(vocabulary)), dtype=int
+        ), vocabulary
+
+    def tokenize(self, text: str) -> list[str]:
+        """The tokens that the store's settings make of a text."""
+        from lmstore.text.tokenizer import tokens_of
+
+        return [token for sentence in tokens_of(text, self.settings) for token in sentence]
+
+    def _phrase(self, phrase: str) -> str:
+        if not (tokens := self.tokenize(phrase)):
+            raise UsageError(f"the phrase {phrase!r} has no tokens under the store's settings")
+        return f"[{', '.join(map(literal, tokens))}]"
+
+    def _pattern_tokens(self, pattern: str) -> list[str]:
+        from lmstore.text.tokenizer import tokens_of
+
+        # A run of letters carries each wildcard and marker through the tokenizer, inside its word.
+        by_character = self.settings.tokenizer == "characters"
+        stand_ins = {"*": "ƿ", "<s>": "ǂ", "</s>": "ǁ"}
+        for symbol, letter in stand_ins.items():
+            pattern = pattern.replace(symbol, letter)
+        unstemmed = replace(self.settings, normalize="none")
+        tokens = []
+        for part in [pattern] if by_character else pattern.split():
+            settings = unstemmed if stand_ins["*"] in part else self.settings
+            tokens += [token for sentence in tokens_of(part, settings) for token in sentence]
+        if not tokens:
+            raise UsageError("the pattern has no tokens under the store's settings")
+        return [
+            token.translate({ord(letter): symbol for symbol, letter in stand_ins.items()})
+            for token in tokens
+        ]
+
+    def _check_field(self, field: str) -> None:
+        if not value(
+            self.connection,
+            "select exists (from documents where lm_field(metadata, source, ?) is not null)",
+            [field],
+        ):
+            query = "select distinct unnest(json_keys(metadata)) as field from documents order by field limit 50"
+            fields = [name for (name,) in self.connection.sql(query).fetchall()]
+            raise LmstoreError(
+                f"no document has the field {field!r}: {choices_hint(field, ['source', *fields])}; or ingest with --path-pattern"
+            )
+
+    def _rows(self, query: str, limit: int | None = None) -> DuckDBPyRelation:
+        return self.connection.sql(query if limit is None else f"{query} limit {_limit(limit)}")
+
+
+def _split(split: str) -> str:
+    check_choice("split", split, [*SPLITS, "all"])
+    return literal(split)
+
+
+def _limit(limit: Any) -> str:
+    if limit is None:
+        return "null"
+    check_range("limit", limit, 0, 2**40)
+    return str(limit)
