@@ -11,11 +11,11 @@ from lmstore.version import __version__
 
 if TYPE_CHECKING:
     from lmstore.errors import LmstoreError
+    from lmstore.experiments.runs import experiment, reproduce
     from lmstore.ingestion.job import ingest, remove
     from lmstore.ingestion.request import Input, SourcesRejected
-    from lmstore.models.loading import load_model
     from lmstore.models.mixture import Mixture
-    from lmstore.store import Store, open
+    from lmstore.store import Store, load_model, open
 
 choose_fast_sort()
 
@@ -25,12 +25,27 @@ _HOMES = {
     "Mixture": "models.mixture",
     "SourcesRejected": "ingestion.request",
     "Store": "store",
+    "experiment": "experiments.runs",
     "ingest": "ingestion.job",
-    "load_model": "models.loading",
+    "load_model": "store",
     "open": "store",
     "remove": "ingestion.job",
+    "reproduce": "experiments.runs",
 }
-__all__ = ["Input", "LmstoreError", "Mixture", "SourcesRejected", "Store", "__version__", "ingest", "load_model", "open", "remove"]
+__all__ = [
+    "Input",
+    "LmstoreError",
+    "Mixture",
+    "SourcesRejected",
+    "Store",
+    "__version__",
+    "experiment",
+    "ingest",
+    "load_model",
+    "open",
+    "remove",
+    "reproduce",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -9,9 +9,16 @@ from types import ModuleType
 class LmstoreError(Exception):
     """Something that the user can put right."""
 
+    def lines(self) -> list[str]:
+        return [str(self)]
+
 
 class UsageError(LmstoreError, ValueError):
     """An option or argument that can never be valid."""
+
+
+class NotAStore(LmstoreError):
+    """The file exists, and is something else."""
 
 
 class StoreBusy(LmstoreError):

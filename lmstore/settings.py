@@ -17,6 +17,15 @@ CHOICES = {
     "unspaced_words": ("undecided", "dictionary", "characters"),
 }
 PRETOKENIZED = {"segment": "lines", "tokenizer": "whitespace"}
+TEXT_OPTIONS = (
+    "pretokenized",
+    "segment",
+    "tokenizer",
+    "language",
+    "lowercase",
+    "no_punctuation",
+    "normalize",
+)
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,26 @@
-"""CLI."""
+"""The command line. Each command parses, calls the library, and prints."""
+
+import os
+import sys
+
+from lmstore.runtime.tuning import trim_start_up
+
+
+def main() -> None:
+    trim_start_up()
+    from lmstore.cli import analysing, experimenting, ingesting, modelling, querying  # noqa: F401
+    from lmstore.cli.app import app
+    from lmstore.cli.failures import explained
+
+    for stream, errors in ((sys.stdout, "replace"), (sys.stderr, "backslashreplace")):
+        stream.reconfigure(encoding="utf-8", errors=errors)  # type: ignore[union-attr]
+    try:
+        with explained():
+            app()
+    except SystemExit as done:
+        if "prefect" in sys.modules or not isinstance(done.code, int):
+            raise
+        # All files are closed by now, and unloading the libraries takes as long as a small query.
+        with explained():
+            sys.stdout.flush()
+        os._exit(done.code)

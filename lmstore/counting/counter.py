@@ -10,7 +10,7 @@ import pyarrow as pa
 from lmstore.counting.keys import Layout
 from lmstore.errors import LmstoreError
 from lmstore.runtime.arrays import Ints, Keys, from_lists, sorting_order
-from lmstore.runtime.progress import Progress, no_progress
+from lmstore.runtime.progress import progress
 from lmstore.runtime.workspace import Held, Workspace
 from lmstore.schema import DEV, END, SPLITS, START, TEST, UNKNOWN
 
@@ -29,7 +29,6 @@ def count_ngrams(
     order: int,
     vocabulary_size: int,
     workspace: Workspace,
-    progress: Progress = no_progress,
 ) -> Iterator[tuple[int, pa.RecordBatch]]:
     """Batches of rows for each order's table, from batches of `split_id` and `word_ids`."""
     layout = Layout(max(order, 2), (vocabulary_size - 1).bit_length())
@@ -62,7 +61,9 @@ def sort_run(layout: Layout, sentences: pa.RecordBatch) -> pa.RecordBatch:
 
 def count_shard(layout: Layout, slices: Slices) -> Counts:
     parts = [run.read()[start:stop] for run, start, stop in slices]
-    keys = [np.concatenate([part[name].to_numpy() for part in parts]) for name in parts[0].column_names]
+    keys = [
+        np.concatenate([part[name].to_numpy() for part in parts]) for name in parts[0].column_names
+    ]
     del parts
     keys = _sorted(keys, by=len(keys))
 
@@ -110,7 +111,10 @@ def _shards(runs: list[Held], layout: Layout) -> list[Slices]:
     # Many runs would cut small shards into slivers, so shards grow with the number of runs.
     step = max(_SHARD_ROWS, len(runs) * 4096) // _SAMPLE_STEP
     bounds = np.unique(np.sort(samples)[step::step] >> layout.lead_shift) << layout.lead_shift
-    cuts = [[0, *np.searchsorted(rows[0].to_numpy(), bounds).tolist(), len(rows)] for rows in map(Held.read, runs)]
+    cuts = [
+        [0, *np.searchsorted(rows[0].to_numpy(), bounds).tolist(), len(rows)]
+        for rows in map(Held.read, runs)
+    ]
     shards = (
         [(run, at[i], at[i + 1]) for run, at in zip(runs, cuts, strict=True) if at[i] < at[i + 1]]
         for i in range(len(bounds) + 1)
@@ -130,7 +134,9 @@ def _unigram_rows(unigrams: Keys, order: int) -> pa.RecordBatch:
     unigrams[: len(SPLITS), START] = unigrams[: len(SPLITS), END]
     # No n-gram is commoner than its last word, so this one check covers every order.
     if unigrams.max() > MAX_COUNT:
-        raise LmstoreError(f"a word occurs over {MAX_COUNT:,} times: divide the corpus among stores")
+        raise LmstoreError(
+            f"a word occurs over {MAX_COUNT:,} times: divide the corpus among stores"
+        )
     present = unigrams.any(axis=0)
     present[[UNKNOWN, START, END]] = True
     columns = unigrams[: len(SPLITS) + (order > 1), present].astype(np.uint32, order="C")

@@ -6,7 +6,6 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from lmstore.counting.counter import count_ngrams
-from lmstore.runtime.progress import Progress, no_progress
 from lmstore.runtime.workspace import Workspace
 from lmstore.storage.bulk import Appender, batches
 from lmstore.storage.connection import value
@@ -15,7 +14,9 @@ _SENTENCES_PER_BATCH = 50_000
 
 
 def sentences_in(connection: DuckDBPyConnection, relation: str) -> Iterator[pa.RecordBatch]:
-    yield from batches(connection, f"select split_id, word_ids from {relation}", _SENTENCES_PER_BATCH)
+    yield from batches(
+        connection, f"select split_id, word_ids from {relation}", _SENTENCES_PER_BATCH
+    )
 
 
 def fill_counts(
@@ -24,12 +25,11 @@ def fill_counts(
     sentences: Iterable[pa.RecordBatch],
     order: int,
     workspace: Workspace,
-    progress: Progress = no_progress,
 ) -> None:
     """Counts the sentences into the empty tables PREFIX_1, PREFIX_2 and so on."""
     vocabulary_size = value(connection, "select max(word_id) + 1 from lm_words")
     appenders = {n: Appender(connection, f"{prefix}_{n}") for n in range(1, order + 1)}
-    for n, rows in count_ngrams(sentences, order, vocabulary_size, workspace, progress):
+    for n, rows in count_ngrams(sentences, order, vocabulary_size, workspace):
         appenders[n].append(rows)
     for appender in appenders.values():
         appender.flush()
@@ -44,9 +44,13 @@ def count_temporarily(
 ) -> None:
     """The same into temporary tables, which only this connection sees."""
     for n in range(1, order + 1):
-        connection.execute(f"create or replace temp table {prefix}_{n} as from store.lm_counts_{n} limit 0")
+        connection.execute(
+            f"create or replace temp table {prefix}_{n} as from store.lm_counts_{n} limit 0"
+        )
     fill_counts(connection, prefix, sentences, order, workspace)
 
 
 def refresh_count_classes(connection: DuckDBPyConnection) -> None:
-    connection.execute("delete from lm_count_classes; insert into lm_count_classes from lm_classify_counts()")
+    connection.execute(
+        "delete from lm_count_classes; insert into lm_count_classes from lm_classify_counts()"
+    )

@@ -15,7 +15,7 @@ from lmstore.ingestion.pathless import spool_pathless
 from lmstore.ingestion.planning import Plan, plan_ingest
 from lmstore.ingestion.request import Request, SourcesRejected, Summary
 from lmstore.runtime.budget import Budget
-from lmstore.runtime.progress import Progress, no_progress
+from lmstore.runtime.progress import repeatable
 from lmstore.storage.connection import open_for_reading
 from lmstore.storage.draft import DEFAULT_WAIT, Draft, drafting, patiently, work_folder
 
@@ -29,17 +29,17 @@ def call(step: Callable[..., Any], *arguments: Any) -> Any:
     return step(*arguments)
 
 
-def ingest(store: str | os.PathLike[str], paths: Any = (), progress: Progress = no_progress, **options: Any) -> Summary:
+def ingest(store: str | os.PathLike[str], paths: Any = (), **options: Any) -> Summary:
     """Adds files, folders, data frames or Arrow tables to a store, creating it if need be.
 
     Options are named as those of `lmstore ingest` are. Strings go in `texts`, since a string in
     `paths`, `train`, `dev` or `test` is a path; there, wrap them as `Input(texts=[...])`.
     """
-    return run_ingest(Request.of(store, paths, **options), progress)
+    return run_ingest(Request.of(store, paths, **options))
 
 
 def run_ingest(
-    request: Request, progress: Progress = no_progress, run: StepRunner = call, cluster: "Cluster | None" = None
+    request: Request, run: StepRunner = call, cluster: "Cluster | None" = None
 ) -> Summary:
     """Raises SourcesRejected, after storing the rest, if any source could not be read."""
     started_at = datetime.now(UTC)
@@ -53,29 +53,39 @@ def run_ingest(
             with drafting(store, request.budget, request.wait) as draft:
                 if _version(store) != version:
                     plan = plan_ingest(request, list_files(request), _published_catalog(draft))
-                _carry_out(plan, draft, request.budget, started_at, progress, run, cluster)
+                _carry_out(plan, draft, request.budget, started_at, run, cluster)
     if plan.rejected_now:
         raise SourcesRejected(plan.summary())
     return plan.summary()
 
 
+@repeatable
 def find_changes(request: Request) -> Plan:
+    """Compares the inputs with what the store holds."""
     budget, catalog = request.budget, Catalog()
     listing = list_files(request)
     if os.path.exists(request.store):
-        connection, settings = patiently(lambda: open_for_reading(request.store, budget), request.wait)
+        connection, settings = patiently(
+            lambda: open_for_reading(request.store, budget), request.wait
+        )
         with closing(connection):
             catalog = Catalog.read(connection, "store", settings)
     return plan_ingest(request, listing, catalog)
 
 
-def remove(store: str | os.PathLike[str], sources: Sequence[str | os.PathLike[str]], wait: float = DEFAULT_WAIT) -> Summary:
+def remove(
+    store: str | os.PathLike[str],
+    sources: Sequence[str | os.PathLike[str]],
+    wait: float = DEFAULT_WAIT,
+) -> Summary:
     """Takes out sources, given as files, folders or the names that the `sources` view shows."""
     started_at, budget, path = datetime.now(UTC), Budget.of(), Path(store)
     patiently(lambda: open_for_reading(path, budget), wait)[0].close()
     with drafting(path, budget, wait) as draft:
-        plan = _plan_removal(_published_catalog(draft), Locator(path), list(map(os.fspath, sources)))
-        _carry_out(plan, draft, budget, started_at, no_progress, call, None)
+        plan = _plan_removal(
+            _published_catalog(draft), Locator(path), list(map(os.fspath, sources))
+        )
+        _carry_out(plan, draft, budget, started_at, call, None)
     return plan.summary()
 
 
@@ -92,7 +102,9 @@ def _plan_removal(catalog: Catalog, locator: Locator, names: list[str]) -> Plan:
         ]
         named = at_path or [entry for entry in entries if entry.name == name]
         if not named:
-            raise LmstoreError(f"the store has no source {name}: the sources view lists those that it has")
+            raise LmstoreError(
+                f"the store has no source {name}: the sources view lists those that it has"
+            )
         leaving.update(named)
     plan = Plan(catalog, catalog.settings)
     plan.sources = {source.source_id: source for source in catalog.sources if source not in leaving}
@@ -102,24 +114,33 @@ def _plan_removal(catalog: Catalog, locator: Locator, names: list[str]) -> Plan:
 
 
 def _carry_out(
-    plan: Plan, draft: Draft, budget: Budget, started_at: datetime, progress: Progress, run: StepRunner, cluster: "Cluster | None"
+    plan: Plan,
+    draft: Draft,
+    budget: Budget,
+    started_at: datetime,
+    run: StepRunner,
+    cluster: "Cluster | None",
 ) -> None:
     from lmstore.ingestion import steps
     from lmstore.runtime.workspace import Workspace
 
-    workspace = Workspace(draft.folder, budget, cluster)
-    text = run(steps.read_and_tokenize, plan, workspace, progress)
-    nothing_readable = plan.before.settings is None and plan.rejected_now and not plan.sources
-    if plan.changes_store and not nothing_readable:
-        run(steps.write_token_stream, draft, plan, text)
-        del text
-        patched_tokens = run(steps.count_ngrams, draft, plan, workspace, progress)
-        run(steps.publish, draft, plan, started_at, patched_tokens)
+    with Workspace(draft.folder / "shards", budget, cluster) as workspace:
+        text = run(steps.read_and_tokenize, plan, workspace)
+        nothing_readable = plan.before.settings is None and plan.rejected_now and not plan.sources
+        if plan.changes_store and not nothing_readable:
+            run(steps.write_token_stream, draft, plan, text)
+            del text
+            patched_tokens = run(steps.count_ngrams, draft, plan, workspace)
+            run(steps.publish, draft, plan, started_at, patched_tokens)
 
 
 def _published_catalog(draft: Draft) -> Catalog:
-    return Catalog.read(draft.connection, "published", draft.settings) if draft.settings else Catalog()
+    return (
+        Catalog.read(draft.connection, "published", draft.settings) if draft.settings else Catalog()
+    )
 
 
 def _version(store: Path) -> tuple[int, int] | None:
-    return (status.st_ino, status.st_ctime_ns) if store.exists() and (status := store.stat()) else None
+    return (
+        (status.st_ino, status.st_ctime_ns) if store.exists() and (status := store.stat()) else None
+    )

@@ -61,9 +61,13 @@ def list_files(request: Request) -> Listing:
         if os.path.isdir(each.path):
             folder = os.path.join(os.path.realpath(each.path), "")
             listing.folders.append(folder)
-            files = [found for found in _walk(folder, folder, each, set()) if found.real_path not in own]
+            files = [
+                found for found in _walk(folder, folder, each, set()) if found.real_path not in own
+            ]
             if request.sync and not files:
-                raise LmstoreError(f"{each.path} is empty, so --sync would remove all its sources: use `lmstore remove` if that is meant")
+                raise LmstoreError(
+                    f"{each.path} is empty, so --sync would remove all its sources: use `lmstore remove` if that is meant"
+                )
             files = [found for found in files if _passes(found, folder)]
         else:
             files = [_named_file(each, store)]
@@ -84,11 +88,15 @@ def _named_file(each: Input, store: str) -> Found:
     return _found(path, os.path.realpath(path), each, os.stat(path), each.texts or "")
 
 
-def _found(path: str, real_path: str, each: Input, status: os.stat_result, label: str = "") -> Found:
+def _found(
+    path: str, real_path: str, each: Input, status: os.stat_result, label: str = ""
+) -> Found:
     # A change within the same tick of the file system's clock would leave the stamp as it is.
     tick = 20_000_000 if status.st_ctime_ns % 1_000_000_000 else 2_000_000_000
     settled = abs(time.time_ns() - status.st_ctime_ns) > tick
-    return Found(path, real_path, each, stamp_of(status) if settled else UNSETTLED + stamp_of(status), label)
+    return Found(
+        path, real_path, each, stamp_of(status) if settled else UNSETTLED + stamp_of(status), label
+    )
 
 
 def _walk(folder: str, real_folder: str, each: Input, seen: set[str]) -> Iterator[Found]:
@@ -99,17 +107,28 @@ def _walk(folder: str, real_folder: str, each: Input, seen: set[str]) -> Iterato
         entries = sorted(os.scandir(folder), key=lambda entry: (entry.is_symlink(), entry.name))
     except OSError as error:
         path, real_path = folder.rstrip(os.sep), real_folder.rstrip(os.sep)
-        yield Found(path, real_path, replace(each, glob=None), problem=f"it cannot be listed: {error.strerror}")
+        yield Found(
+            path,
+            real_path,
+            replace(each, glob=None),
+            problem=f"it cannot be listed: {error.strerror}",
+        )
         return
     for entry in entries:
-        if entry.name.startswith((".", "~$")) or entry.name in ("Thumbs.db", "desktop.ini", "__MACOSX"):
+        if entry.name.startswith((".", "~$")) or entry.name in (
+            "Thumbs.db",
+            "desktop.ini",
+            "__MACOSX",
+        ):
             continue
         real_path = os.path.realpath(entry.path) if entry.is_symlink() else real_folder + entry.name
         try:
             status = entry.stat()
         except OSError as error:
             if os.path.lexists(entry.path):
-                yield Found(entry.path, real_path, each, problem=f"it cannot be read: {error.strerror}")
+                yield Found(
+                    entry.path, real_path, each, problem=f"it cannot be read: {error.strerror}"
+                )
             continue
         if stat.S_ISREG(status.st_mode):
             yield _found(entry.path, real_path, each, status)
@@ -124,7 +143,9 @@ def _passes(found: Found, folder: str) -> bool:
     inner = found.path[len(folder) :].replace(os.sep, "/")
     # `*` crosses folders, so `**/` need only be able to match nothing.
     tried = (pattern, pattern.replace("**/", ""))
-    return any(fnmatchcase(name, each) for each in tried for name in (inner, inner.rpartition("/")[2]))
+    return any(
+        fnmatchcase(name, each) for each in tried for name in (inner, inner.rpartition("/")[2])
+    )
 
 
 def _merge(kept: Found, again: Found) -> None:

@@ -21,7 +21,10 @@ def spool_pathless(request: Request, folder: str) -> Request:
             each = replace(each, path=path, texts="texts", input_format="jsonl", encoding="utf-8")
         elif each.path == "-" or _is_pipe(each.path):
             path = os.path.join(folder, f"{number}.stdin")
-            with open(0 if each.path == "-" else each.path, "rb", closefd=each.path != "-") as pipe, open(path, "wb") as copy:
+            with (
+                open(0 if each.path == "-" else each.path, "rb", closefd=each.path != "-") as pipe,
+                open(path, "wb") as copy,
+            ):
                 shutil.copyfileobj(pipe, copy)
             each = replace(each, path=path, texts="stdin")
         inputs.append(each)
@@ -40,9 +43,13 @@ def _write_records(texts: Any, path: str) -> None:
         texts = [texts]
     elif hasattr(texts, "__arrow_c_stream__") and hasattr(texts, "columns"):
         table = pa.table(texts)
-        table = table.drop_columns([name for name in table.column_names if name.startswith("__index_level_")])
+        table = table.drop_columns(
+            [name for name in table.column_names if name.startswith("__index_level_")]
+        )
         texts = (record for batch in table.to_batches(10_000) for record in batch.to_pylist())
     elif hasattr(texts, "to_pylist"):
         texts = texts.to_pylist()
     with open(path, "wb") as file:
-        file.writelines(to_json(record, bytes_mode="base64", fallback=str) + b"\n" for record in texts)
+        file.writelines(
+            to_json(record, bytes_mode="base64", fallback=str) + b"\n" for record in texts
+        )

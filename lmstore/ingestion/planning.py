@@ -57,7 +57,9 @@ class Plan:
             return True
         return set(self.rejections) != set(self.before.rejections) or any(
             (now := self.sources.get(old.source_id)) is not old
-            and (now is None or now._replace(stamp=old.stamp, absolute_path=old.absolute_path) != old)
+            and (
+                now is None or now._replace(stamp=old.stamp, absolute_path=old.absolute_path) != old
+            )
             for old in self.before.sources
         )
 
@@ -111,45 +113,76 @@ class _Planner:
 
         # Content that has left its path and turns up at another one was renamed.
         found_ids = {stored.source_id for stored in at_path if stored}
-        gone = [source for source in self.current if source.source_id not in found_ids and self._is_gone(source)]
+        gone = [
+            source
+            for source in self.current
+            if source.source_id not in found_ids and self._is_gone(source)
+        ]
         displaced = defaultdict(list)
         for source in gone + [stored for _, _, stored in waiting if stored]:
             displaced[source.content_hash].append(source)
-        moved = [_take_nearest(displaced.get(file.hashed(), []), file) if not file.label else None for file, _, _ in waiting]
+        moved = [
+            _take_nearest(displaced.get(file.hashed(), []), file) if not file.label else None
+            for file, _, _ in waiting
+        ]
         moved_ids = {source.source_id for source in moved if source}
         for (file, path, stored), same_content in zip(waiting, moved, strict=True):
-            self._place(file, path, stored, same_content, vacated=bool(stored and stored.source_id in moved_ids))
+            self._place(
+                file,
+                path,
+                stored,
+                same_content,
+                vacated=bool(stored and stored.source_id in moved_ids),
+            )
 
         if self.request.sync:
             for source in gone:
                 if source.source_id not in moved_ids and self._is_in_named_folder(source):
                     self.plan.tally["removed"] += 1
-                    for source_id in (source.source_id, *self.earlier_versions[source.relative_path]):
+                    for source_id in (
+                        source.source_id,
+                        *self.earlier_versions[source.relative_path],
+                    ):
                         self.plan.sources.pop(source_id, None)
         self._keep_untried_rejections()
         if moved_ids:
-            self.plan.notes.append(f"{len(moved_ids)} renamed file(s) were recognised, and still count once")
+            self.plan.notes.append(
+                f"{len(moved_ids)} renamed file(s) were recognised, and still count once"
+            )
         self._note_identical_files()
 
     def _stored_at_each_path(self) -> list[Source | None]:
-        unclaimed = {source.relative_path: source for source in self.current if source.relative_path}
+        unclaimed = {
+            source.relative_path: source for source in self.current if source.relative_path
+        }
         stored = [unclaimed.pop(path, None) if path else None for path in self.relative_paths]
         # What is left is known by its real path if it was reached through a link, or if the store
         # moved and its text did not; and by its content if it has no path.
-        others: dict[object, Source] = {source.absolute_path: source for source in unclaimed.values()}
-        others |= {source.content_hash: source for source in self.current if not source.relative_path}
+        others: dict[object, Source] = {
+            source.absolute_path: source for source in unclaimed.values()
+        }
+        others |= {
+            source.content_hash: source for source in self.current if not source.relative_path
+        }
         return [
             source or others.pop(file.hashed() if file.label else os.fsencode(file.real_path), None)
             for file, source in zip(self.files, stored, strict=True)
         ]
 
     def _place(
-        self, file: Found, path: bytes | None, stored: Source | None, same_content: Source | None, vacated: bool = False
+        self,
+        file: Found,
+        path: bytes | None,
+        stored: Source | None,
+        same_content: Source | None,
+        vacated: bool = False,
     ) -> None:
         """`stored` had this path, and `same_content` these bytes. `vacated`: `stored` moved away."""
         plan = self.plan
         known = same_content or stored
-        source = self._described(file, path, known, stored, is_same_content=same_content is not None)
+        source = self._described(
+            file, path, known, stored, is_same_content=same_content is not None
+        )
         if vacated:
             stored = None
         if known and known is (same_content or stored):
@@ -164,17 +197,28 @@ class _Planner:
 
         if file.problem:
             plan.reject(source, file.problem)
-        elif same_content and source.read_options == same_content.read_options and (
-            source.name == same_content.name or source.path_fields == same_content.path_fields
+        elif (
+            same_content
+            and source.read_options == same_content.read_options
+            and (source.name == same_content.name or source.path_fields == same_content.path_fields)
         ):
-            plan.tally["unchanged" if source.named_split == same_content.named_split else "replaced"] += 1
+            plan.tally[
+                "unchanged" if source.named_split == same_content.named_split else "replaced"
+            ] += 1
         else:
             replaced = same_content or stored
-            fresh = source._replace(source_id=next(self.new_ids), ingestion_id=plan.before.next_ingestion)
+            fresh = source._replace(
+                source_id=next(self.new_ids), ingestion_id=plan.before.next_ingestion
+            )
             plan.arrivals.append(Arrival(file, fresh, replaced.source_id if replaced else None))
 
     def _described(
-        self, file: Found, path: bytes | None, known: Source | None, stored: Source | None, is_same_content: bool
+        self,
+        file: Found,
+        path: bytes | None,
+        known: Source | None,
+        stored: Source | None,
+        is_same_content: bool,
     ) -> Source:
         """The source that this file is now. What the request leaves open is inherited."""
         real_path = os.fsencode(file.real_path) if path else None
@@ -185,8 +229,17 @@ class _Planner:
             self.rejected_splits.get(path or b"", self.rejected_splits.get(real_path or b"")),
         )
         # A second spelling of a stored file's path leaves its name as it is.
-        keeps_name = known and (not path or (known.relative_path != path and known is stored and self._exists_as_recorded(known)))
-        name = known.name if known and keeps_name else self.locator.name(file.path) if path else f"<{file.label} {file.hashed()[:12]}>"
+        keeps_name = known and (
+            not path
+            or (known.relative_path != path and known is stored and self._exists_as_recorded(known))
+        )
+        name = (
+            known.name
+            if known and keeps_name
+            else self.locator.name(file.path)
+            if path
+            else f"<{file.label} {file.hashed()[:12]}>"
+        )
         return Source(
             source_id=0,
             name=name,
@@ -228,8 +281,16 @@ class _Planner:
         tried = set(self.relative_paths)
         for rejection in self.plan.before.rejections:
             places = self.locator.places(rejection)
-            mended_folder = places and os.path.isdir(places[0]) and os.path.join(places[0], "").startswith(self.folders)
-            if places and rejection.relative_path not in tried and not (self._is_gone(rejection) or mended_folder):
+            mended_folder = (
+                places
+                and os.path.isdir(places[0])
+                and os.path.join(places[0], "").startswith(self.folders)
+            )
+            if (
+                places
+                and rejection.relative_path not in tried
+                and not (self._is_gone(rejection) or mended_folder)
+            ):
                 self.plan.rejections.append(rejection)
 
     def _note_identical_files(self) -> None:
@@ -261,7 +322,9 @@ def _reading(file: Found, known: Source | None, is_same_content: bool) -> Readin
     # Bytes that were valid UTF-8 are UTF-8, whichever encoding their neighbours need.
     if is_same_content and (given.encoding is None or old.encoding == DEFAULT_ENCODING):
         encoding = old.encoding
-    text_field = old.text_field if kind in ("text", "conllu") else given.text_field or old.text_field
+    text_field = (
+        old.text_field if kind in ("text", "conllu") else given.text_field or old.text_field
+    )
     return Reading(kind, encoding, text_field, given.path_pattern or old.path_pattern)
 
 

@@ -2,8 +2,12 @@
 
 from duckdb import DuckDBPyConnection
 
-from lmstore.counting.tables import count_temporarily, fill_counts, refresh_count_classes, sentences_in
-from lmstore.runtime.progress import Progress
+from lmstore.counting.tables import (
+    count_temporarily,
+    fill_counts,
+    refresh_count_classes,
+    sentences_in,
+)
 from lmstore.runtime.workspace import Workspace
 from lmstore.schema import END
 from lmstore.storage.connection import value
@@ -17,10 +21,10 @@ def remember_placements(connection: DuckDBPyConnection) -> None:
     connection.execute("create temp table placed_before as from lm_placements()")
 
 
-def update_counts(connection: DuckDBPyConnection, order: int, workspace: Workspace, progress: Progress) -> int:
+def update_counts(connection: DuckDBPyConnection, order: int, workspace: Workspace) -> int:
     """Returns how many tokens have been patched in or out since the last full count."""
     if value(connection, "select exists (from lm_sources where dedupe)"):
-        _run(connection, "mark_repeats", order)
+        mark_repeats(connection, order)
     connection.execute(
         """
         create temp table placed_now as from lm_placements();
@@ -29,22 +33,32 @@ def update_counts(connection: DuckDBPyConnection, order: int, workspace: Workspa
         """
     )
     gained, lost, total = (
-        value(connection, f"select coalesce(sum(tokens), 0) from lm_documents semi join {placed} using (document_id)")
+        value(
+            connection,
+            f"select coalesce(sum(tokens), 0) from lm_documents semi join {placed} using (document_id)",
+        )
         for placed in ("gained", "lost", "placed_now")
     )
-    patched = gained + lost + value(
-        connection, "select coalesce(arg_max(patched_tokens, ingestion_id), 0) from lm_ingestions"
+    patched = (
+        gained
+        + lost
+        + value(
+            connection,
+            "select coalesce(arg_max(patched_tokens, ingestion_id), 0) from lm_ingestions",
+        )
     )
 
     if patched > _MOST_PATCHED * total:
         patched = 0
         for n in range(1, order + 1):
-            connection.execute(f"create or replace table lm_counts_{n} as from lm_counts_{n} limit 0")
+            connection.execute(
+                f"create or replace table lm_counts_{n} as from lm_counts_{n} limit 0"
+            )
         _drop_removed_documents(connection)
         # Only a checkpoint frees the old tables' blocks for the new ones.
         connection.execute("checkpoint store")
         sentences = sentences_in(connection, "lm_placed('placed_now')")
-        fill_counts(connection, "lm_counts", sentences, order, workspace, progress)
+        fill_counts(connection, "lm_counts", sentences, order, workspace)
     else:
         if gained or lost:
             for change in ("gained", "lost"):
@@ -55,6 +69,10 @@ def update_counts(connection: DuckDBPyConnection, order: int, workspace: Workspa
     if gained or lost:
         refresh_count_classes(connection)
     return patched
+
+
+def mark_repeats(connection: DuckDBPyConnection, order: int) -> None:
+    _run(connection, "mark_repeats", order)
 
 
 def forget_unused_words(connection: DuckDBPyConnection) -> None:
@@ -69,7 +87,9 @@ def forget_unused_words(connection: DuckDBPyConnection) -> None:
 def _drop_removed_documents(connection: DuckDBPyConnection) -> None:
     removed = "from lm_documents where source_id not in (select source_id from lm_sources)"
     if value(connection, f"select count(*) {removed}"):
-        connection.execute(f"delete from lm_sentences where document_id in (select document_id {removed})")
+        connection.execute(
+            f"delete from lm_sentences where document_id in (select document_id {removed})"
+        )
         connection.execute(f"delete {removed}")
 
 

@@ -1,7 +1,5 @@
 """What an ingest is asked to do, and what it reports."""
 
-import codecs
-import io
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,7 +7,9 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
+from lmstore.display import visible
 from lmstore.errors import LmstoreError, UsageError, check_choice
+from lmstore.reading.decoding import checked_encoding
 from lmstore.reading.formats import FORMATS
 from lmstore.runtime.budget import Budget
 from lmstore.schema import SPLITS
@@ -74,8 +74,12 @@ class Request:
         if "texts" in options:
             inputs.append(Input(texts=options.pop("texts"), **reading))
         if not inputs:
-            raise UsageError("there is nothing to ingest: name a file, a folder or - for standard input")
-        job = {each.name: options.pop(each.name) for each in fields(cls)[3:] if each.name in options}
+            raise UsageError(
+                "there is nothing to ingest: name a file, a folder or - for standard input"
+            )
+        job = {
+            each.name: options.pop(each.name) for each in fields(cls)[3:] if each.name in options
+        }
         return cls(Path(store), inputs, given_settings(options), **job)
 
     @property
@@ -112,18 +116,13 @@ class SourcesRejected(LmstoreError):
         self.summary = summary
 
     def __str__(self) -> str:
+        return "\n".join(map(visible, self.lines()))
+
+    def lines(self) -> list[str]:
         lines = [f"{name}: {reason}" for name, reason in self.summary.rejections.items()]
         if len(lines) > 20:
             lines[20:] = [f"and {len(lines) - 20} more, which the rejections view lists"]
-        return "\n".join(lines)
-
-
-def checked_encoding(encoding: str) -> str:
-    try:
-        io.TextIOWrapper(io.BytesIO(), encoding)
-    except LookupError:
-        raise UsageError(f"unknown encoding {encoding!r}: try utf-8, latin-1, cp1252 or utf-16") from None
-    return codecs.lookup(encoding).name
+        return lines
 
 
 def _inputs(given: Any, split: str | None, reading: Mapping[str, Any]) -> list[Input]:

@@ -8,22 +8,25 @@ from lmstore.ingestion.planning import Plan
 from lmstore.ingestion.recounting import forget_unused_words, remember_placements, update_counts
 from lmstore.ingestion.tokenizing import Tokenized, tokenize_sources
 from lmstore.ingestion.writing import write_catalog, write_text
-from lmstore.runtime.progress import Progress
+from lmstore.runtime.progress import repeatable
 from lmstore.runtime.workspace import Workspace
 from lmstore.schema import DEV, SPLITS, TEST, TRAIN
 from lmstore.storage.connection import value
 from lmstore.storage.draft import Draft
 
 
-def read_and_tokenize(plan: Plan, workspace: Workspace, progress: Progress) -> Tokenized:
-    text = tokenize_sources(plan, workspace, progress)
+@repeatable
+def read_and_tokenize(plan: Plan, workspace: Workspace) -> Tokenized:
+    text = tokenize_sources(plan, workspace)
     for arrival in plan.arrivals:
         if reason := text.failures.get(arrival.source.source_id):
             plan.reject(arrival.source, reason)
         else:
             plan.accept(arrival)
     if books := text.with_licence - text.failures.keys():
-        plan.notes.append(f"Project Gutenberg's licence header and footer were left out of {len(books)} source(s)")
+        plan.notes.append(
+            f"Project Gutenberg's licence header and footer were left out of {len(books)} source(s)"
+        )
     if text.unspaced_words != "undecided":
         plan.settings = replace(plan.settings, unspaced_words=text.unspaced_words)
     if text.unspaced_words == "characters":
@@ -39,19 +42,25 @@ def write_token_stream(draft: Draft, plan: Plan, text: Tokenized) -> None:
     remember_placements(draft.connection)
     write_catalog(draft.connection, plan)
     write_text(draft.connection, text, plan.settings)
-    if plan.before.settings is None and not value(draft.connection, "select count(*) from lm_sentences"):
-        raise LmstoreError("the input holds no sentence, so no store was made: name files that have text")
+    if plan.before.settings is None and not value(
+        draft.connection, "select count(*) from lm_sentences"
+    ):
+        raise LmstoreError(
+            "the input holds no sentence, so no store was made: name files that have text"
+        )
 
 
-def count_ngrams(draft: Draft, plan: Plan, workspace: Workspace, progress: Progress) -> int:
-    patched_tokens = update_counts(draft.connection, plan.settings.order, workspace, progress)
+def count_ngrams(draft: Draft, plan: Plan, workspace: Workspace) -> int:
+    patched_tokens = update_counts(draft.connection, plan.settings.order, workspace)
     forget_unused_words(draft.connection)
     if repeats := value(draft.connection, "select count(*) from lm_documents where repeated"):
         plan.notes.append(f"{repeats} repeated document(s) are left out")
     named = {source.named_split for source in plan.sources.values()}
     for split in (DEV, TEST):
         if None in named and split in named and plan.settings.ratios[split]:
-            plan.notes.append(f"{SPLITS[split]} holds only its named files; its share of other text goes to {SPLITS[TRAIN]}")
+            plan.notes.append(
+                f"{SPLITS[split]} holds only its named files; its share of other text goes to {SPLITS[TRAIN]}"
+            )
     return patched_tokens
 
 
@@ -59,6 +68,12 @@ def publish(draft: Draft, plan: Plan, started_at: datetime, patched_tokens: int)
     summary = plan.summary()
     seconds = (datetime.now(UTC) - started_at).total_seconds()
     counts = [summary.added, summary.replaced, summary.removed, summary.rejected]
-    row = [plan.before.next_ingestion, started_at.replace(tzinfo=None), seconds, *counts, patched_tokens]
+    row = [
+        plan.before.next_ingestion,
+        started_at.replace(tzinfo=None),
+        seconds,
+        *counts,
+        patched_tokens,
+    ]
     draft.connection.execute("insert into lm_ingestions values (?, ?, ?, ?, ?, ?, ?, ?)", row)
     draft.publish()

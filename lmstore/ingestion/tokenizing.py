@@ -14,7 +14,7 @@ from lmstore.ingestion.planning import Arrival, Plan
 from lmstore.reading.decoding import BLOCK
 from lmstore.reading.documents import Piece, read
 from lmstore.runtime.arrays import as_lists
-from lmstore.runtime.progress import Progress
+from lmstore.runtime.progress import progress
 from lmstore.runtime.workspace import Held, Workspace
 from lmstore.settings import Settings
 from lmstore.text.hashing import hash_runs, hash_words
@@ -44,28 +44,36 @@ class Tokenized:
     unspaced_words: str = "undecided"
 
 
-def tokenize_sources(plan: Plan, workspace: Workspace, progress: Progress) -> Tokenized:
+def tokenize_sources(plan: Plan, workspace: Workspace) -> Tokenized:
     result = Tokenized()
-    text_batches = _text_batches(plan, result, workspace, progress)
+    text_batches = _text_batches(plan, result, workspace)
     # A first text without spaces decides the method, so batches report what they met.
-    for words, sentences, method in workspace.map(partial(tokenize_batch, plan.settings), text_batches):
+    for words, sentences, method in workspace.map(
+        partial(tokenize_batch, plan.settings), text_batches
+    ):
         result.batches.append((workspace.hold(words), workspace.hold(sentences)))
         if method != "undecided":
             result.unspaced_words = method
     return result
 
 
-def tokenize_batch(settings: Settings, batch: TextBatch) -> tuple[pa.RecordBatch, pa.RecordBatch, str]:
+def tokenize_batch(
+    settings: Settings, batch: TextBatch
+) -> tuple[pa.RecordBatch, pa.RecordBatch, str]:
     stream, settings = tokenize(batch.text, settings, batch.annotated)
     sentences = {
         "document": stream.documents + batch.first_document,
         "hash": hash_runs(hash_words(stream.types).take(stream.ids), stream.offsets),
         "word_ids": as_lists(stream.ids, stream.offsets),
     }
-    return pa.record_batch({"word": stream.types}), pa.record_batch(sentences), settings.unspaced_words
+    return (
+        pa.record_batch({"word": stream.types}),
+        pa.record_batch(sentences),
+        settings.unspaced_words,
+    )
 
 
-def _text_batches(plan: Plan, result: Tokenized, workspace: Workspace, progress: Progress) -> Iterator[TextBatch]:
+def _text_batches(plan: Plan, result: Tokenized, workspace: Workspace) -> Iterator[TextBatch]:
     texts: list[bytes] = []
     source_ids: list[int] = []
     metadata: list[str] = []
@@ -73,7 +81,10 @@ def _text_batches(plan: Plan, result: Tokenized, workspace: Workspace, progress:
 
     def full_batch() -> TextBatch:
         batch = TextBatch(b"".join(texts), result.document_count, annotated)
-        documents = {"source_id": np.array(source_ids, np.int32), "metadata": pa.array(metadata, pa.string())}
+        documents = {
+            "source_id": np.array(source_ids, np.int32),
+            "metadata": pa.array(metadata, pa.string()),
+        }
         result.documents.append(workspace.hold(pa.record_batch(documents)))
         result.document_count += len(metadata)
         for collected in (texts, source_ids, metadata):
@@ -112,7 +123,9 @@ def _pieces(arrival: Arrival, settings: Settings, result: Tokenized) -> Iterator
                 result.with_licence.add(source.source_id)
             yield piece
         if _has_changed(file):
-            raise UnreadableSource("it changed while it was being read: ingest it when it is complete")
+            raise UnreadableSource(
+                "it changed while it was being read: ingest it when it is complete"
+            )
     except UnreadableSource as error:
         result.failures[source.source_id] = str(error)
         yield Piece(END_OF_DOCUMENT, ["{}"])

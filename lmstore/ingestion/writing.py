@@ -13,7 +13,7 @@ from lmstore.runtime.arrays import Flags, Ints, Keys, as_lists, from_lists, plac
 from lmstore.runtime.workspace import Held
 from lmstore.schema import FORMAT_VERSION
 from lmstore.settings import Settings
-from lmstore.storage.bulk import Appender, insert, insert_records
+from lmstore.storage.bulk import Appender, insert, insert_records, stored_words
 from lmstore.storage.connection import value
 from lmstore.text.hashing import hashed_splits, mix, weighted
 
@@ -33,17 +33,25 @@ def write_catalog(connection: DuckDBPyConnection, plan: Plan) -> None:
 
     before = {source.source_id: source for source in plan.before.sources}
     outdated = [key for key, source in before.items() if plan.sources.get(key) is not source]
-    connection.execute("delete from lm_sources where source_id in (select unnest(?::integer[]))", [outdated])
+    connection.execute(
+        "delete from lm_sources where source_id in (select unnest(?::integer[]))", [outdated]
+    )
     fresh = [source for key, source in plan.sources.items() if before.get(key) is not source]
     if fresh:
-        insert(connection, "lm_sources", pa.table(list(zip(*fresh, strict=True)), names=fresh[0]._fields))
+        insert(
+            connection,
+            "lm_sources",
+            pa.table(list(zip(*fresh, strict=True)), names=fresh[0]._fields),
+        )
 
 
 def write_text(connection: DuckDBPyConnection, text: Tokenized, settings: Settings) -> None:
     if not text.documents:
         return
     first_id = value(connection, "select coalesce(max(document_id), 0) + 1 from lm_documents")
-    source_ids = np.concatenate([held.read()["source_id"].to_numpy().copy() for held in text.documents])
+    source_ids = np.concatenate(
+        [held.read()["source_id"].to_numpy().copy() for held in text.documents]
+    )
     kept = ~np.isin(source_ids, list(text.failures))
     document_ids = first_id + np.cumsum(kept) - 1
     sentences, tokens, hashes = _document_totals(text)
@@ -52,10 +60,17 @@ def write_text(connection: DuckDBPyConnection, text: Tokenized, settings: Settin
     start = 0
     for rows in map(Held.take, text.documents):
         part = slice(start, start := start + len(rows))
-        columns = {"document_id": document_ids, "sentences": sentences, "tokens": tokens, "token_hash": hashes}
+        columns = {
+            "document_id": document_ids,
+            "sentences": sentences,
+            "tokens": tokens,
+            "token_hash": hashes,
+        }
         for name, column in columns.items():
             rows = rows.append_column(name, pa.array(column[part]))
-        appender.append(rows.append_column("repeated", pa.repeat(False, len(rows))).filter(kept[part]))
+        appender.append(
+            rows.append_column("repeated", pa.repeat(False, len(rows))).filter(kept[part])
+        )
     appender.flush()
 
     appender = Appender(connection, "lm_sentences")
@@ -85,7 +100,9 @@ def _document_totals(text: Tokenized) -> tuple[Ints, Ints, Keys]:
     for _, held in text.batches:
         rows = held.read()
         documents = rows["document"].to_numpy()
-        np.add.at(hashes, documents, weighted(rows["hash"].to_numpy(), _positions(documents, sentences)))
+        np.add.at(
+            hashes, documents, weighted(rows["hash"].to_numpy(), _positions(documents, sentences))
+        )
         np.add.at(tokens, documents, np.diff(rows["word_ids"].offsets.to_numpy()).astype(np.int64))
     if sentences.max(initial=0) > MAX_POSITION:
         raise LmstoreError(f"a document has over {MAX_POSITION:,} sentences: divide its file")
@@ -100,14 +117,14 @@ def _positions(documents: Ints, seen: Ints) -> Ints:
     return positions
 
 
-def _with_store_ids(connection: DuckDBPyConnection, text: Tokenized) -> Iterator[tuple[Ints, pa.RecordBatch]]:
+def _with_store_ids(
+    connection: DuckDBPyConnection, text: Tokenized
+) -> Iterator[tuple[Ints, pa.RecordBatch]]:
     """Each batch of sentences, with the store's id for each of the batch's words.
 
     New words are added to lm_words. Ids are never reused, and a forgotten word is NULL.
     """
-    stored = connection.sql("select word_id, word from lm_words").to_arrow_table()
-    words = stored["word"].take(np.argsort(stored["word_id"].to_numpy(), kind="stable"))
-    vocabulary = words.cast(pa.large_string()).combine_chunks()
+    vocabulary = stored_words(connection)
     waiting = text.batches[::-1]
     while waiting:
         group, size = [], 0
@@ -117,7 +134,9 @@ def _with_store_ids(connection: DuckDBPyConnection, text: Tokenized) -> Iterator
             size += len(group[-1][0])
         # Encoding numbers strings by first appearance, so the stored words keep their order.
         known_ids = np.flatnonzero(vocabulary.is_valid().to_numpy(zero_copy_only=False))
-        encoded = pa.concat_arrays([vocabulary.drop_null(), *(own for own, _ in group)]).dictionary_encode()
+        encoded = pa.concat_arrays(
+            [vocabulary.drop_null(), *(own for own, _ in group)]
+        ).dictionary_encode()
         new_words = encoded.dictionary[len(known_ids) :]
         if len(vocabulary) + len(new_words) > MAX_WORDS:
             raise LmstoreError(f"the vocabulary is over the limit of {MAX_WORDS:,} words")

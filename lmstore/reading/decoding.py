@@ -1,18 +1,43 @@
 """Bytes to text, and the limit on how much text must be held at once."""
 
+import codecs
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import IO
 
-from lmstore.errors import UnreadableSource
-from lmstore.reading.formats import open_binary
+from lmstore.errors import UnreadableSource, UsageError
+from lmstore.reading.formats import compression_of, open_binary
 
 LONGEST_UNIT = 64_000_000
 """Characters in one paragraph, line or record."""
 BLOCK = 4_000_000
 BYTE_ORDER_MARK = "\ufeff"
+
+
+def checked_encoding(encoding: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding)
+    except LookupError:
+        raise UsageError(
+            f"unknown encoding {encoding!r}: try utf-8, latin-1, cp1252 or utf-16"
+        ) from None
+    return codecs.lookup(encoding).name
+
+
+@contextmanager
+def readable(path: str, kind: str) -> Iterator[None]:
+    """Each decompressor, and Parquet, has its own errors for a damaged file. This makes them one."""
+    try:
+        yield
+    except (UnreadableSource, MemoryError):
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno:
+            raise UnreadableSource(f"it cannot be read: {error.strerror}") from error
+        kind = compression_of(path) or kind
+        raise UnreadableSource(f"it is not a whole {kind} file ({error}): copy it again") from error
 
 
 @contextmanager
@@ -28,7 +53,11 @@ def decoded(binary: IO[bytes], encoding: str) -> Iterator[IO[str]]:
     try:
         yield text
     except UnicodeDecodeError as error:
-        place = f" at offset {binary.tell() - len(error.object) + error.start}" if binary.seekable() else ""
+        place = (
+            f" at offset {binary.tell() - len(error.object) + error.start}"
+            if binary.seekable()
+            else ""
+        )
         raise UnreadableSource(
             f"byte 0x{error.object[error.start]:02x}{place} is not valid {encoding}: "
             "name the file's encoding with --encoding, such as latin-1, cp1252 or utf-16"

@@ -7,8 +7,8 @@ from typing import Any
 
 from lmstore.errors import UnreadableSource
 from lmstore.reading import conllu, plain
-from lmstore.reading.decoding import BLOCK, LONGEST_UNIT, open_text, too_long
-from lmstore.reading.formats import Reading, compression_of
+from lmstore.reading.decoding import BLOCK, LONGEST_UNIT, open_text, readable, too_long
+from lmstore.reading.formats import Reading
 from lmstore.reading.gutenberg import without_licences
 from lmstore.settings import Settings
 from lmstore.text.stream import END_OF_DOCUMENT
@@ -24,25 +24,21 @@ class Piece:
     had_licence: bool = False
 
 
-def read(path: str, reading: Reading, settings: Settings, path_fields: Mapping[str, str]) -> Iterator[Piece]:
-    try:
+def read(
+    path: str, reading: Reading, settings: Settings, path_fields: Mapping[str, str]
+) -> Iterator[Piece]:
+    with readable(path, reading.format):
         if reading.format == "text":
             yield from _plain(path, reading, settings, path_fields)
         elif reading.format == "conllu":
             yield from _treebank(path, reading, settings, path_fields)
         else:
             yield from _records(path, reading, settings, path_fields)
-    except (UnreadableSource, MemoryError):
-        raise
-    except Exception as error:
-        # Each decompressor, and Parquet, has its own errors for a damaged file.
-        if isinstance(error, OSError) and error.errno:
-            raise UnreadableSource(f"it cannot be read: {error.strerror}") from error
-        kind = compression_of(path) or reading.format
-        raise UnreadableSource(f"it is not a whole {kind} file ({error}): copy it again") from error
 
 
-def _plain(path: str, reading: Reading, settings: Settings, path_fields: Mapping[str, str]) -> Iterator[Piece]:
+def _plain(
+    path: str, reading: Reading, settings: Settings, path_fields: Mapping[str, str]
+) -> Iterator[Piece]:
     running = settings.segment == "sentences"
     with open_text(path, reading.encoding) as file:
         for part in plain.parts(file, running):
@@ -51,7 +47,9 @@ def _plain(path: str, reading: Reading, settings: Settings, path_fields: Mapping
     yield Piece(END_OF_DOCUMENT, [json.dumps(path_fields) if path_fields else "{}"])
 
 
-def _treebank(path: str, reading: Reading, settings: Settings, path_fields: Mapping[str, str]) -> Iterator[Piece]:
+def _treebank(
+    path: str, reading: Reading, settings: Settings, path_fields: Mapping[str, str]
+) -> Iterator[Piece]:
     with open_text(path, reading.encoding) as file:
         for text, metadata in conllu.parts(file, lemmas=settings.normalize == "lemma"):
             if metadata is None:
@@ -60,7 +58,9 @@ def _treebank(path: str, reading: Reading, settings: Settings, path_fields: Mapp
                 yield Piece(text + END_OF_DOCUMENT, [json.dumps({**path_fields, **metadata})])
 
 
-def _records(path: str, reading: Reading, settings: Settings, path_fields: Mapping[str, str]) -> Iterator[Piece]:
+def _records(
+    path: str, reading: Reading, settings: Settings, path_fields: Mapping[str, str]
+) -> Iterator[Piece]:
     from pydantic_core import to_json
 
     from lmstore.reading.records import records
@@ -79,7 +79,9 @@ def _records(path: str, reading: Reading, settings: Settings, path_fields: Mappi
         if path_fields:
             fields = {**path_fields, **fields}
         texts.append(text)
-        metadata.append(to_json(fields, inf_nan_mode="null", bytes_mode="base64", fallback=str).decode())
+        metadata.append(
+            to_json(fields, inf_nan_mode="null", bytes_mode="base64", fallback=str).decode()
+        )
         size += len(text) + len(metadata[-1])
         if size > BLOCK // 4:
             yield _piece_of(texts, metadata, settings)
@@ -100,11 +102,15 @@ def _unusual_text(fields: dict[str, Any], text_field: str, place: str) -> str:
         return ""
     if not isinstance(text, str):
         kind = type(text).__name__
-        raise UnreadableSource(f"{place} holds {kind} where text belongs: name a text field with --text-field")
+        raise UnreadableSource(
+            f"{place} holds {kind} where text belongs: name a text field with --text-field"
+        )
     if len(text) > LONGEST_UNIT:
         raise too_long(place)
     if END_OF_DOCUMENT in text:
-        raise UnreadableSource(f"{place} holds a NUL character, so it is binary or UTF-16: check --encoding")
+        raise UnreadableSource(
+            f"{place} holds a NUL character, so it is binary or UTF-16: check --encoding"
+        )
     return text
 
 

@@ -32,7 +32,9 @@ def without_licences(text: str) -> str:
                 continue
             mentions = _MENTION.finditer(text, marker.end(), limit)
             last = max((mention.end() for mention in mentions), default=marker.end())
-            position = paragraph_end if (paragraph_end := text.find("\n\n", last)) >= 0 else len(text)
+            position = (
+                paragraph_end if (paragraph_end := text.find("\n\n", last)) >= 0 else len(text)
+            )
     return "\n\n".join([*kept, text[position:]])
 
 

@@ -8,7 +8,9 @@ from lmstore.reading import gutenberg
 from lmstore.reading.decoding import BLOCK, LONGEST_UNIT, blocks, too_long
 
 _LAST_BLANK_LINE = re.compile(r".*\n[^\S\n]*\n", re.S)
-_LAST_PLAIN_SENTENCE_END = re.compile(r""".*(?:(?:[^\W\dA-Z]{7}| )[.!?]|[。।])\n(?=[^\W\da-z])""", re.S)
+_LAST_PLAIN_SENTENCE_END = re.compile(
+    r""".*(?:(?:[^\W\dA-Z]{7}| )[.!?]|[。।])\n(?=[^\W\da-z])""", re.S
+)
 
 
 def parts(file: IO[str], running: bool) -> Iterator[str]:
@@ -31,5 +33,7 @@ def parts(file: IO[str], running: bool) -> Iterator[str]:
 def _paragraph_cut(text: str) -> int:
     # Only the latest block is searched, so that time stays linear.
     start, end = max(0, len(text) - BLOCK - gutenberg.REACH), len(text) - gutenberg.REACH
-    found = _LAST_BLANK_LINE.match(text, start, end) or _LAST_PLAIN_SENTENCE_END.match(text, start, end)
+    found = _LAST_BLANK_LINE.match(text, start, end) or _LAST_PLAIN_SENTENCE_END.match(
+        text, start, end
+    )
     return gutenberg.clear_of_licences(text, found.end()) if found else 0

@@ -126,7 +126,9 @@ class _JsonValues:
 def _rows(text: Iterable[str], delimiter: str, quoted: bool) -> Iterator[tuple[int, list[str]]]:
     csv.field_size_limit(LONGEST_UNIT)
     quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    reader = csv.reader(text, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
+    reader = csv.reader(
+        text, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
+    )
     number = 1
     try:
         for row in reader:
@@ -135,7 +137,9 @@ def _rows(text: Iterable[str], delimiter: str, quoted: bool) -> Iterator[tuple[i
             number = reader.line_num + 1
     except csv.Error as error:
         remedy = "close each quoted field, and double the quotes inside it"
-        raise UnreadableSource(f"the row at line {number} is malformed ({error}): {remedy}") from error
+        raise UnreadableSource(
+            f"the row at line {number} is malformed ({error}): {remedy}"
+        ) from error
 
 
 def _is_quoted(path: str, reading: Reading) -> bool:
@@ -163,7 +167,8 @@ def _delimited(file: IO[str], reading: Reading, quoted: bool) -> Records:
         for delimiter in usual + _DELIMITERS
     }
     delimiter = max(
-        headers, key=lambda each: (bool(field_named(reading.text_field, headers[each])), len(headers[each]))
+        headers,
+        key=lambda each: (bool(field_named(reading.text_field, headers[each])), len(headers[each])),
     )
     rows = _rows(chain(opening, text), delimiter, quoted)
     number, header = next(rows)
@@ -190,7 +195,9 @@ def _parquet(path: str) -> Records:
     with open_binary(path) as binary:
         file = pq.ParquetFile(binary)
         groups = map(file.metadata.row_group, range(file.num_row_groups))
-        row_size = max((group.total_byte_size // max(1, group.num_rows) for group in groups), default=0)
+        row_size = max(
+            (group.total_byte_size // max(1, group.num_rows) for group in groups), default=0
+        )
         if row_size > 4 * LONGEST_UNIT:
             raise too_long("a row")
         batches = file.iter_batches(min(10_000, BLOCK // max(1, row_size) + 1), use_threads=False)

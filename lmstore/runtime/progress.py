@@ -1,10 +1,20 @@
-"""The library reports progress through a callback, and never prints."""
+"""What a step tells whoever runs it. The library itself never prints or retries."""
 
 from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any, TypeVar
 
-Progress = Callable[[str, float], None]
-"""Called with the name of a stage and the share of it that is done."""
+Step = TypeVar("Step", bound=Callable[..., Any])
+
+listener: ContextVar[Callable[[str, float], None] | None] = ContextVar("listener", default=None)
 
 
-def no_progress(stage: str, share: float) -> None:
-    """The default: tell nobody."""
+def progress(stage: str, share_done: float) -> None:
+    if listen := listener.get():
+        listen(stage, share_done)
+
+
+def repeatable(step: Step) -> Step:
+    """Marks a step that leaves nothing changed when it fails, so that a flow may try it again."""
+    vars(step)["repeatable"] = True
+    return step

@@ -1,12 +1,16 @@
 """Where shards of work run, and where their results wait."""
 
+import shutil
+import tempfile
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 import pyarrow as pa
 
@@ -25,10 +29,11 @@ class Pending(Protocol):
 class Cluster(Protocol):
     """Runs shards in other processes, which share only a folder with this one."""
 
-    folder: Path
     slots: int
+    shared_folder: Path | None
+    """None if the workers can reach the store's own folder."""
 
-    def submit(self, function: Callable[[Any], Any], shard: Any) -> Pending: ...
+    def submit(self, folder: Path, function: Callable[[Any], Any], shard: Any) -> Pending: ...
 
 
 @dataclass(frozen=True)
@@ -53,9 +58,22 @@ class Held:
 class Workspace:
     def __init__(self, folder: Path, budget: Budget, cluster: Cluster | None = None) -> None:
         self.budget = budget
-        self._folder = cluster.folder if cluster else folder
+        self._folder = folder
+        if cluster and cluster.shared_folder:
+            # The name is the same in every run, so each clears what a killed one left.
+            self._folder = (
+                cluster.shared_folder / f"lmstore-{uuid.uuid5(uuid.NAMESPACE_URL, str(folder)).hex}"
+            )
         self._cluster = cluster
         self._room = 0 if cluster else budget.share(_HELD_SHARE)
+
+    def __enter__(self) -> Self:
+        shutil.rmtree(self._folder, ignore_errors=True)
+        self._folder.mkdir(parents=True)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
 
     def hold(self, rows: pa.RecordBatch) -> Held:
         if rows.nbytes < self._room:
@@ -69,9 +87,18 @@ class Workspace:
     def map(self, function: Callable[[Shard], Result], shards: Iterable[Shard]) -> Iterator[Result]:
         """Results in the order of the shards. Only a few shards are under way at a time."""
         if self._cluster:
-            yield from _in_order(self._cluster.submit, function, shards, self._cluster.slots)
+            yield from _in_order(
+                partial(self._cluster.submit, self._folder), function, shards, self._cluster.slots
+            )
         else:
             yield from map_in_threads(function, shards, self.budget.threads)
+
+
+@contextmanager
+def temporary_workspace(budget: Budget) -> Iterator[Workspace]:
+    """For a reader, which may have no right to write beside the store."""
+    with tempfile.TemporaryDirectory(prefix="lmstore-") as folder:
+        yield Workspace(Path(folder), budget)
 
 
 def map_in_threads(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
@@ -26,13 +27,24 @@ def insert(connection: DuckDBPyConnection, table: str, rows: pa.Table) -> None:
     connection.unregister("lm_incoming")
 
 
-def insert_records(connection: DuckDBPyConnection, table: str, records: Sequence[dict[str, Any]]) -> None:
+def insert_records(
+    connection: DuckDBPyConnection, table: str, records: Sequence[dict[str, Any]]
+) -> None:
     if records:
         insert(connection, table, pa.Table.from_pylist(records))
 
 
-def batches(connection: DuckDBPyConnection, query: str, rows: int = ROW_GROUP, parameters: Any = None) -> Iterator[pa.RecordBatch]:
+def batches(
+    connection: DuckDBPyConnection, query: str, rows: int = ROW_GROUP, parameters: Any = None
+) -> Iterator[pa.RecordBatch]:
     yield from connection.sql(query, params=parameters).to_arrow_reader(rows)
+
+
+def stored_words(connection: DuckDBPyConnection) -> pa.LargeStringArray:
+    """The store's words by id. One that is no longer used is null."""
+    stored = connection.sql("select word_id, word from lm_words").to_arrow_table()
+    words = stored["word"].cast(pa.large_string()).combine_chunks()
+    return words.take(np.argsort(stored["word_id"].to_numpy(), kind="stable"))
 
 
 class Appender:
@@ -56,6 +68,9 @@ class Appender:
             self._waiting = []
 
     def _insert(self, rows: pa.Table) -> None:
-        groups = [rows[start : start + ROW_GROUP].combine_chunks() for start in range(0, len(rows), ROW_GROUP)]
+        groups = [
+            rows[start : start + ROW_GROUP].combine_chunks()
+            for start in range(0, len(rows), ROW_GROUP)
+        ]
         if groups:
             insert(self._connection, self._table, pa.concat_tables(groups))

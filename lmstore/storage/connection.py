@@ -9,7 +9,7 @@ from typing import Any
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from lmstore.errors import LmstoreError, StoreBusy
+from lmstore.errors import LmstoreError, NotAStore, StoreBusy
 from lmstore.runtime.budget import Budget
 from lmstore.schema import FORMAT_VERSION, STORAGE_VERSION
 from lmstore.settings import Settings
@@ -19,7 +19,7 @@ _READER_SHARE = 0.7
 
 def literal(text: object) -> str:
     """An SQL string, for the few statements that take no parameters."""
-    return "'" + str(text).replace("'", "''") + "'"
+    return "'" + str(text).replace("'", "''").replace("\0", " ") + "'"
 
 
 def value(connection: DuckDBPyConnection, query: str, parameters: Any = None) -> Any:
@@ -39,7 +39,9 @@ def new_connection(memory: int, threads: int, spill_folder: Path) -> DuckDBPyCon
     )
 
 
-def attach(connection: DuckDBPyConnection, path: Path, name: str = "store", writable: bool = False) -> None:
+def attach(
+    connection: DuckDBPyConnection, path: Path, name: str = "store", writable: bool = False
+) -> None:
     mode = f"storage_version '{STORAGE_VERSION}'" if writable else "read_only"
     try:
         connection.execute(f"attach {literal(path.absolute())} as {name} (type duckdb, {mode})")
@@ -93,4 +95,4 @@ def another_session(connection: DuckDBPyConnection) -> DuckDBPyConnection:
 
 
 def _not_a_store(path: Path) -> LmstoreError:
-    return LmstoreError(f"{path} is not an lmstore store, and was left as it is: name another path")
+    return NotAStore(f"{path} is not an lmstore store, and was left as it is: name another path")

@@ -125,7 +125,9 @@ def _ends_sentence(text: _Text, marks: Ints, starts: Ints, language: Language) -
     period = mark.among(".．")
     ellipsis = mark.match(r"^(\.\.|…)") | (period & before.among(".") & ~mark.opens_paragraph)
     attached = period & ~before.spaced & ~quoted
-    shortened = mark.match(r"[^.]\.$") | (attached & before.match(r"^\p{L}\p{M}*$") & ~before.match(r"^\p{Lo}"))
+    shortened = mark.match(r"[^.]\.$") | (
+        attached & before.match(r"^\p{L}\p{M}*$") & ~before.match(r"^\p{Lo}")
+    )
     if language.ordinal_period:
         shortened |= attached & before.match(r"^(\d{1,3}|[IVX]+|\d\d?\.\d\d?)$")
     whole_word = before.match(r"^\p{Ll}{5}|^\p{L}{7}") | before.spaced
@@ -141,7 +143,12 @@ def _ends_sentence(text: _Text, marks: Ints, starts: Ints, language: Language) -
         ],
         [
             # A quoted cry or question is followed by who said it, and と closes a Japanese quote.
-            ~quoted | (mark.match("^[^！？]") & ~following.match("^(と|って)") & ~last.among(_ASIDE_CLOSERS)),
+            ~quoted
+            | (
+                mark.match("^[^！？]")
+                & ~following.match("^(と|って)")
+                & ~last.among(_ASIDE_CLOSERS)
+            ),
             False,
             False,
             starter | (quoted & upper),
@@ -161,7 +168,9 @@ def _inside_aside(text: _Text, starts: Ints) -> Flags:
     opening = _Tokens(text, brackets).among(_ASIDE_OPENERS)
     pairs = np.flatnonzero(opening[:-1] & ~opening[1:])
     opens, closes = brackets[pairs], brackets[pairs + 1]
-    aside = (closes - opens <= _LONGEST_ASIDE) & (text.paragraph_of(opens) == text.paragraph_of(closes))
+    aside = (closes - opens <= _LONGEST_ASIDE) & (
+        text.paragraph_of(opens) == text.paragraph_of(closes)
+    )
     return np.searchsorted(opens[aside], starts) > np.searchsorted(closes[aside], starts)
 
 

@@ -22,6 +22,8 @@ class Language:
     """Words that end at their apostrophe: l, qu"""
     terminators: frozenset[str]
     """Marks that end a sentence in this language alone."""
+    confusions: tuple[tuple[str, ...], ...]
+    """Words that people write for one another, for the spelling corrector: their/there"""
     ordinal_period: bool
     """Whether `9.` means ninth."""
 
@@ -45,5 +47,10 @@ def load_language(code: str, own_abbreviations: tuple[str, ...]) -> Language:
         starters=words("starters"),
         elisions=words("elisions"),
         terminators=words("terminators"),
+        confusions=tuple(
+            tuple(group.split("/"))
+            for file in files
+            for group in file.get("confusions", "").split()
+        ),
         ordinal_period=any(file.get("ordinal_period") for file in files),
     )

@@ -38,7 +38,9 @@ class Stream:
         separators = characters.take(ends)
         line_ends = np.flatnonzero((separators == ord("\n")) | (separators == 0))
         documents = offsets_of(separators.take(line_ends) == 0)[:-1]
-        return cls(encoded.dictionary, encoded.indices.to_numpy(), np.r_[0, line_ends + 1], documents)
+        return cls(
+            encoded.dictionary, encoded.indices.to_numpy(), np.r_[0, line_ends + 1], documents
+        )
 
     def expand(self, parts: pa.ListArray) -> Self:
         """Replaces each type by a list of strings. Empty strings are dropped."""
@@ -48,7 +50,9 @@ class Stream:
         encoded = strings.filter(kept).dictionary_encode()
         tokens = as_lists(encoded.indices, bounds).take(self.ids)
         offsets = tokens.offsets.to_numpy()[self.offsets]
-        return replace(self, types=encoded.dictionary, ids=tokens.values.to_numpy(), offsets=offsets)
+        return replace(
+            self, types=encoded.dictionary, ids=tokens.values.to_numpy(), offsets=offsets
+        )
 
     def renamed(self, types: pa.StringArray) -> Self:
         """Types may become equal. They are merged when the batch joins a vocabulary."""

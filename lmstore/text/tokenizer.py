@@ -35,7 +35,9 @@ def tokenize(text: bytes, settings: Settings, annotated: bool = False) -> tuple[
     layout = settings
     if annotated:
         by_character = settings.tokenizer == "characters"
-        layout = replace(settings, segment="lines", tokenizer="characters" if by_character else "whitespace")
+        layout = replace(
+            settings, segment="lines", tokenizer="characters" if by_character else "whitespace"
+        )
     stream = Stream.of_lines(text)
     chunks = _cleaned(stream.types, verbatim=settings.tokenizer == "whitespace")
 
@@ -81,7 +83,7 @@ def _cleaned(chunks: pa.StringArray, verbatim: bool) -> pa.StringArray:
     if not verbatim:
         cleaned = pc.replace_substring_regex(cleaned, _INVISIBLE, "")
         cleaned = pc.replace_substring(cleaned, "\N{ZERO WIDTH SPACE}", " ")
-        cleaned = pc.replace_substring(cleaned, "’", "'")
+        cleaned = pc.replace_substring_regex(cleaned, "[‘’]", "'")
     return pc.replace_with_mask(chunks, unusual, pc.utf8_normalize(cleaned, "NFC"))
 
 

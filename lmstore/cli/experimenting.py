@@ -1,0 +1,88 @@
+"""Commands for experiments."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from lmstore.cli.app import Format, Memory, Quiet, RowFormat, StorePath, Threads, app, opened
+from lmstore.cli.rows import print_records, print_relation
+from lmstore.cli.terminal import note, showing_progress
+from lmstore.errors import LmstoreError
+
+
+@app.command(epilog="Example: lmstore experiment news.duckdb baseline.toml --format latex")
+def experiment(
+    store: StorePath,
+    config: Annotated[Path, Argument(metavar="CONFIG.toml", readable=False)],
+    memory: Memory = None,
+    threads: Threads = None,
+    quiet: Quiet = False,
+    format: RowFormat = Format.TABLE,
+) -> None:
+    """Run the [experiment] table of a file, and record the results in the store."""
+    from lmstore.experiments.runs import experiment
+
+    with showing_progress(quiet):
+        run = experiment(store, config, memory, threads)
+    print_runs(store, [run.run_id], format, quiet)
+
+
+@app.command(epilog="Example: lmstore runs news.duckdb 1 2 --format markdown")
+def runs(
+    store: StorePath,
+    run_ids: Annotated[
+        list[int] | None,
+        Argument(metavar="[RUN_ID]...", help="Show these runs' results side by side."),
+    ] = None,
+    format: RowFormat = Format.TABLE,
+) -> None:
+    """List the recorded experiment runs, or compare some."""
+    if run_ids:
+        print_runs(store, run_ids, format)
+    else:
+        with opened(store) as source:
+            print_relation(
+                source.sql("select run_id, name, signature, started_at, seconds from runs"), format
+            )
+
+
+@app.command(epilog="Example: lmstore reproduce news.duckdb 1")
+def reproduce(
+    store: StorePath,
+    run_id: int,
+    memory: Memory = None,
+    threads: Threads = None,
+    quiet: Quiet = False,
+    format: RowFormat = Format.TABLE,
+) -> None:
+    """Recompute a run on the text and splits that it used, and compare."""
+    from lmstore.experiments.runs import reproduce
+
+    with showing_progress(quiet):
+        rows = reproduce(store, run_id, memory, threads)
+    print_records(rows, format)
+    if differing := sum(not row["matches"] for row in rows):
+        raise LmstoreError(
+            f"{differing} of {len(rows)} results differ from the record: compare the versions in the runs view"
+        )
+
+
+def print_runs(store: Path, run_ids: list[int], format: Format, quiet: bool = False) -> None:
+    """People get one row per model; programs get the rows of `results`."""
+    from lmstore.experiments.summary import paper_rows
+
+    with opened(store) as source:
+        signatures = dict(source.sql("select run_id, signature from runs").fetchall())
+        if unknown := set(run_ids) - signatures.keys():
+            raise LmstoreError(
+                f"the store has no run {min(unknown)}: `lmstore runs` lists those that it has"
+            )
+        if format in (Format.TABLE, Format.MARKDOWN, Format.LATEX):
+            print_records(paper_rows(source.connection, run_ids), format)
+        else:
+            print_relation(
+                source.sql("from results where list_contains(?, run_id)", [run_ids]), format
+            )
+    for run_id in () if quiet else run_ids:
+        note(f"run {run_id}, signature {signatures[run_id]}")

@@ -1,0 +1,48 @@
+"""Turns errors into one line and an exit code."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from lmstore.display import visible
+from lmstore.errors import LmstoreError, UsageError
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(0)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except Exception as error:
+        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+            sys.exit(130)
+        lines = _explanation(error)
+        if lines is None:
+            raise
+        for line in lines:
+            print(f"error: {visible(line)}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+
+
+def _explanation(error: Exception) -> list[str] | None:
+    """None for a bug, which deserves its traceback."""
+    import duckdb
+
+    if isinstance(error, LmstoreError):
+        return error.lines()
+    if isinstance(error, duckdb.OutOfMemoryException | MemoryError):
+        return ["out of memory, and the store is as it was: raise --memory or lower --threads"]
+    if "No space left on device" in str(error):
+        return [
+            "no space left on the disk, and the store is as it was: free some and run this again"
+        ]
+    if isinstance(error, OSError):
+        return [f"{error.filename}: {error.strerror}" if error.filename else str(error)]
+    if isinstance(error, duckdb.Error):
+        return [" ".join(str(error).partition("\nLINE ")[0].split())]
+    return None

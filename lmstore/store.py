@@ -1,0 +1,244 @@
+"""An open store: the Python interface to its SQL, models and analytics."""
+
+import os
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import duckdb
+from duckdb import DuckDBPyConnection, DuckDBPyRelation
+
+from lmstore.analytics.corpus import Corpus
+from lmstore.errors import LmstoreError, NotAStore, UsageError, check_choice, check_range
+from lmstore.models.estimator import Estimator, has_text
+from lmstore.models.evaluation import Evaluation
+from lmstore.models.parameters import DEFAULT_SMOOTHING, shared_out
+from lmstore.reading.formats import extension_of
+from lmstore.runtime.budget import Budget
+from lmstore.schema import SPLITS
+from lmstore.storage.connection import another_session, literal, open_for_reading
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from sqlalchemy import Engine
+
+    from lmstore.models.model import Model
+    from lmstore.models.stored import StoredModel
+
+_VOCABULARY_OPTIONS = ("min_count", "vocabulary_size", "vocabulary")
+_WRITES_FILES = {"ATTACH", "DETACH", "COPY", "COPY_DATABASE", "EXPORT"}
+
+
+class Store(Corpus):
+    """A read-only snapshot. Ingests that finish later are seen by stores opened later."""
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        memory: str | int | None = None,
+        threads: int | None = None,
+    ) -> None:
+        self.path, self.budget = Path(path), Budget.of(memory, threads)
+        self.connection, self.settings = open_for_reading(self.path, self.budget)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<lmstore.Store {self.path}, order {self.settings.order}>"
+
+    def close(self) -> None:
+        if "engine" in vars(self):
+            self.engine.dispose()
+        self.connection.close()
+
+    def sql(self, query: str, parameters: Any = None) -> DuckDBPyRelation:
+        for statement in duckdb.extract_statements(query):
+            if statement.type.name in _WRITES_FILES:
+                raise LmstoreError(
+                    f"{statement.type.name} is not a read-only query: use `lmstore export`, or a DuckDB client"
+                )
+        return self.connection.sql(query, params=parameters)
+
+    @cached_property
+    def engine(self) -> "Engine":
+        from duckdb_sqlalchemy import ConnectionWrapper
+        from sqlalchemy import NullPool, create_engine
+
+        return create_engine(
+            "duckdb://",
+            creator=lambda: ConnectionWrapper(another_session(self.connection)),
+            poolclass=NullPool,
+        )
+
+    def model(
+        self,
+        order: int | None = None,
+        smoothing: str = DEFAULT_SMOOTHING,
+        partial: bool = False,
+        **options: Any,
+    ) -> "StoredModel":
+        """A model trained on train. Options are the method's parameters, and those of `counts`.
+
+        It loads whole when first asked to score, predict or generate. With `partial`, each short
+        question loads only what it needs, which is quicker for one question and slower for many.
+        """
+        from lmstore.models.stored import StoredModel
+
+        return StoredModel(self.estimator(order, smoothing, **options), self.settings, partial)
+
+    def evaluate(
+        self,
+        splits: Sequence[str] | None = None,
+        orders: Sequence[int] | None = None,
+        smoothing: Sequence[str] = (DEFAULT_SMOOTHING,),
+        **options: Any,
+    ) -> list[Evaluation]:
+        """Each model on each split; by default, on those of dev and test that have text."""
+        session = self.counts(**{name: options.pop(name, None) for name in _VOCABULARY_OPTIONS})
+        parameters = shared_out(options, smoothing)
+        estimators = [
+            Estimator(session, self.settings.order, order, name, parameters[name])
+            for order in orders or [self.settings.order]
+            for name in smoothing
+        ]
+        for split in splits or ():
+            check_choice("split", split, SPLITS)
+        wanted = splits or ("dev", "test")
+        if not (filled := [split for split in wanted if has_text(session, split)]):
+            raise LmstoreError(
+                f"there is no text in {' or '.join(wanted)}: name some with --{wanted[-1]}, or evaluate --split train"
+            )
+        return [estimator.evaluate(split) for split in filled for estimator in estimators]
+
+    def estimator(
+        self, order: int | None = None, smoothing: str = DEFAULT_SMOOTHING, **options: Any
+    ) -> Estimator:
+        limits = {name: options.pop(name, None) for name in _VOCABULARY_OPTIONS}
+        order = self.settings.order if order is None else order
+        return Estimator(self.counts(**limits), self.settings.order, order, smoothing, options)
+
+    def counts(
+        self,
+        min_count: int | None = None,
+        vocabulary_size: int | None = None,
+        vocabulary: Iterable[str] | None = None,
+    ) -> DuckDBPyConnection:
+        """A session in which words of train outside these limits are counted as <unk>."""
+        session = another_session(self.connection)
+        if (min_count, vocabulary_size, vocabulary) != (None, None, None):
+            from lmstore.counting.tables import sentences_in
+            from lmstore.models.vocabulary import VocabularyLimit, shadow_counts
+
+            if isinstance(vocabulary, str | os.PathLike):
+                raise UsageError("vocabulary must be a list of words, not a path")
+            words = (
+                None if vocabulary is None else frozenset(self.tokenize("\n\n".join(vocabulary)))
+            )
+            limit = VocabularyLimit(1 if min_count is None else min_count, vocabulary_size, words)
+            if limit:
+                shadow_counts(
+                    session,
+                    lambda: sentences_in(session, "lm_stream('all')"),
+                    self.settings.order,
+                    limit,
+                    self.budget,
+                )
+        return session
+
+    def export(
+        self, path: str | os.PathLike[str], split: str = "all", replace: bool = False, **model: Any
+    ) -> None:
+        """By extension: a model as .arpa, or the counts of a split as .counts or .parquet."""
+        from lmstore.models import export
+
+        name, extension = os.fspath(path), extension_of(os.fspath(path))
+        check_choice("extension", extension, [".arpa", ".counts", ".parquet"])
+        self.check_is_not_own(path)
+        if extension == ".arpa":
+            if split not in ("all", "train"):
+                raise UsageError("a model is always trained on train: leave out --split")
+            export.export_arpa(self.estimator(**model), name, replace)
+            return
+        order = model.pop("order", None) or self.settings.order
+        check_range("order", order, 1, self.settings.order)
+        if chosen := [
+            option for option, value in model.items() if value not in (None, DEFAULT_SMOOTHING)
+        ]:
+            raise UsageError(f"{chosen[0]} is for .arpa files: counts are exported whole")
+        write = export.export_counts if extension == ".counts" else export.export_parquet
+        write(self.connection, name, order, split, replace)
+
+    def keywords_against(
+        self, other: str | os.PathLike[str], split: str = "all", limit: int | None = 20
+    ) -> DuckDBPyRelation:
+        """The words typical of this store, as against another."""
+        check_choice("split", split, [*SPLITS, "all"])
+        with Store(other) as reference:
+            self.connection.register(
+                "lm_reference",
+                reference.sql(
+                    "select split, word, count from lm_word_counts() where split = ?", [split]
+                ).to_arrow_table(),
+            )
+        rows = self._rows(f"from keywords_against('lm_reference', {literal(split)})", limit)
+        return self.connection.from_arrow(rows.to_arrow_table())
+
+    def correct(self, lines: str | Iterable[str], **model: Any) -> "pa.Table":
+        """One row per line: its `text`, and the text with its spelling `corrected`."""
+        from lmstore.spelling import Corrector
+
+        return Corrector(self.model(**model)).correct([lines] if isinstance(lines, str) else lines)
+
+    def check(self) -> list[str]:
+        """Recounts the token stream, and returns what is wrong with the store, if anything."""
+        from lmstore.counting.checking import problems
+
+        return problems(another_session(self.connection), self.settings.order, self.budget)
+
+    def folds(self, count: int, seed: int = 0) -> "pa.Table":
+        """The sentences of train, each with the fold in which an experiment holds it out."""
+        from lmstore.experiments.sample import fold_table
+
+        return fold_table(another_session(self.connection), self.settings, count, seed)
+
+    def report(self, path: str | os.PathLike[str], replace: bool = False) -> None:
+        """Writes one HTML page of charts and tables, which works offline."""
+        from lmstore.report.page import write_report
+
+        self.check_is_not_own(path)
+        write_report(self, self.path.stem, path, replace)
+
+    def check_is_not_own(self, output: str | os.PathLike[str]) -> None:
+        if os.path.realpath(output) == os.path.realpath(self.path):
+            raise UsageError(f"{output} is the store itself: name another file to write")
+
+
+def open(
+    path: str | os.PathLike[str], memory: str | int | None = None, threads: int | None = None
+) -> Store:
+    return Store(path, memory, threads)
+
+
+def load_model(path: str | os.PathLike[str], **options: Any) -> "Model":
+    """A store's model, with the options of `Store.model`; or an ARPA file, with text settings."""
+    from lmstore.models.arpa import ArpaModel
+    from lmstore.settings import PRETOKENIZED, TEXT_OPTIONS, Settings, given_settings
+
+    options = {name: value for name, value in options.items() if value is not None}
+    text = given_settings({name: options.pop(name) for name in TEXT_OPTIONS if name in options})
+    memory, threads = options.pop("memory", None), options.pop("threads", None)
+    try:
+        store = Store(path, memory, threads)
+    except NotAStore:
+        if unusable := options.keys() - {"partial"}:
+            raise UsageError(
+                f"an ARPA file is a finished model, so {min(unusable)} cannot be chosen for it"
+            ) from None
+        return ArpaModel(os.fspath(path), Settings(**(text or PRETOKENIZED)))
+    store.settings.check_agrees(text)
+    return store.model(**options)
