@@ -254,10 +254,8 @@ def _is_word(token: str) -> bool:
 
 
 def _is_acronym(token: str) -> bool:
-    return (
-        (len(token) <= 4
-        and token.isupper())
-        or (not token.isupper() and token[1:] != token[1:].lower())
+    return (len(token) <= 4 and token.isupper()) or (
+        not token.isupper() and token[1:] != token[1:].lower()
     )
 
 

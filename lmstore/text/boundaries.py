@@ -12,8 +12,8 @@ from lmstore.text.words import UNSPACED_LETTER
 
 _FULL_STOPS = "。｡！？।॥۔؟։።፧။។"
 """These end a sentence whatever follows: their scripts have no capitals, or no spaces."""
-_CLOSERS = r"""^["'\p{Pe}\p{Pf}\p{Pi}_*]$"""
-_OPENERS = r"""^(["'\p{Ps}\p{Pi}\p{Pf}\p{Pd}¿¡_*]|-+)$"""
+_CLOSERS = r"""^(["'\p{Pe}\p{Pf}\p{Pi}*]|_+)$"""
+_OPENERS = r"""^(["'\p{Ps}\p{Pi}\p{Pf}\p{Pd}¿¡*]|-+|_+)$"""
 _CONTINUERS = r"^[,;:，、；：،؛%\p{Pe}]$"
 _ASIDE_OPENERS, _ASIDE_CLOSERS = "(（「『《", ")）」』》"
 _BULLETS = "-*•–‣◦"

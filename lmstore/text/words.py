@@ -29,7 +29,7 @@ _INITIALISM = rf"(?:{_LETTER}\p{{M}}*\.){{2,}}{_WORD_PART}*"
 _EXTENDERS = r"[\p{M}\p{Emoji_Modifier}\U000e0020-\U000e007f]*"
 _FLAG = r"\p{Regional_Indicator}{2}"
 _SYMBOL = rf"[^ ]{_EXTENDERS}(?:\u200d\p{{Extended_Pictographic}}{_EXTENDERS})*"
-_MARK_RUN = r"\.{2,}|…+|[!?]+|[！？]+|-{2,}"
+_MARK_RUN = r"\.{2,}|…+|[!?]+|[！？]+|-{2,}|_+"
 
 
 @cache

@@ -1,0 +1,140 @@
+"""The views and macros, as a plain DuckDB client sees them."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+import sqlalchemy
+from support import SAM
+
+import lmstore
+
+COUNTS = "count train_count dev_count test_count"
+EVALUATION = "split n smoothing sentences tokens oov zero_probability log2_likelihood cross_entropy perplexity perplexity_known"
+VIEWS = {
+    "settings": "name value",
+    "documents": "document_id source sentences tokens metadata ingested_at",
+    "sentences": "document_id position split tokens text",
+    "unigrams": f"w1 {COUNTS}",
+    "bigrams": f"w1 w2 {COUNTS}",
+    "trigrams": f"w1 w2 w3 {COUNTS}",
+    "ngrams": f"n context word {COUNTS}",
+    "mle": "split n context word count context_count probability",
+    "zipf": "split rank word count relative_frequency cumulative_frequency",
+    "corpus_stats": "split documents sentences tokens types hapaxes entropy",
+    "evaluation": EVALUATION,
+    "probabilities": "smoothing n context word probability",
+    "frequency_spectrum": "split count types",
+    "bag_of_words": "document_id word count tf_idf",
+    "collocations": "w1 w2 count pmi log_likelihood t_score dice",
+    "ingestions": "ingestion_id started_at seconds added replaced removed rejected",
+    "rejections": "source reason",
+    "runs": "run_id name signature",
+    "results": f"run_id fold chosen {EVALUATION}",
+}
+MACROS = [
+    "evaluate('test', smoothing := 'laplace', k := 0.5)",
+    "score_tokens(['I', 'am'])",
+    "next_words(['I'])",
+    "concordance(['I', 'am'])",
+    "trend([['I']], 'source')",
+    "keywords('source', 'test*')",
+    "skipgrams(2, 1)",
+    "similar_words('I', min_count := 1)",
+    "similar_documents(1)",
+    "one_hot(['I'])",
+    "fit_zipf()",
+    "vocabulary_growth()",
+]
+PLAIN_CLIENT = """
+import duckdb, json, sys
+client = duckdb.connect(config={"autoinstall_known_extensions": False, "autoload_known_extensions": False})
+client.execute(f"attach '{sys.argv[1]}' as corpus (read_only); create table lm_words as select 1")
+views = client.execute("select view_name from duckdb_views() where database_name = 'corpus' and not internal").fetchall()
+answers = {view: client.execute(f"from corpus.{view} order by all").fetchall() for (view,) in views}
+client.execute("use corpus")
+answers |= {macro: client.execute(f"from {macro} order by all").fetchall() for macro in sys.argv[2:]}
+rounded = lambda cell: f"{cell + 0:.5f}" if isinstance(cell, float) else str(cell)
+print(json.dumps({name: [list(map(rounded, row)) for row in rows] for name, rows in answers.items()}))
+"""
+
+
+def answers(python, store):
+    return json.loads(
+        subprocess.check_output([python, "-P", "-c", PLAIN_CLIENT, store.path, *MACROS])
+    )
+
+
+@pytest.mark.parametrize("order", [1, 2, 3])
+def test_everything_answers_under_attach(make_store, order):
+    found = answers(sys.executable, make_store(SAM, "I am Bob", order=order))
+    empty = {
+        "rejections",
+        "runs",
+        "results",
+        "result_summary",
+        *["trigrams", "bigrams", "collocations"][: (3, 1, 0)[order - 1]],
+    }
+    assert {name for name, rows in found.items() if not rows} == empty
+    assert len(found["evaluation"]) == 2 * order * 6
+
+
+def test_a_duckdb_1_4_client_gets_the_same_answers(make_store):
+    if "DUCKDB_1_4_PYTHON" not in os.environ:
+        pytest.skip("needs DUCKDB_1_4_PYTHON, a Python that has DuckDB 1.4")
+    store = make_store(SAM, "I am Bob")
+    lmstore.experiment(store.path, {"folds": 2})
+    assert answers(os.environ["DUCKDB_1_4_PYTHON"], store) == answers(sys.executable, store)
+
+
+def test_views_have_the_promised_columns_and_comments(make_store):
+    store = make_store(SAM)
+    for view, columns in VIEWS.items():
+        assert set(columns.split()) <= set(store.sql(f"from {view}").columns)
+    uncommented = """
+        select view_name from duckdb_views() where not internal and coalesce(comment, '') = ''
+        union all
+        select table_name || '.' || column_name from duckdb_columns()
+        where not internal and table_name not like 'lm_%' and coalesce(comment, '') = ''
+        union all
+        select function_name from duckdb_functions() where not internal and coalesce(comment, '') = ''
+    """
+    assert store.sql(uncommented).fetchall() == []
+
+
+def test_a_filter_on_evaluation_skips_the_other_models(make_store):
+    def scans(condition):
+        return (
+            store.connection.execute(f"explain (format json) from evaluation where {condition}")
+            .fetchall()[0][1]
+            .count("lm_counts_3")
+        )
+
+    store = make_store(SAM, "I am Bob")
+    assert scans("n = 2") == 0
+    assert (
+        0
+        < 3 * scans("n = 3 and split = 'test' and smoothing = 'kneser_ney'")
+        <= scans("smoothing = 'kneser_ney'")
+        < scans("true") / 5
+    )
+
+
+def test_each_mle_context_sums_to_one(alice):
+    sums = "select sum(probability) as total from mle group by split, n, context"
+    assert alice.sql(
+        f"select count(*) > 1000, max(abs(total - 1)) < 1e-9 from ({sums})"
+    ).fetchall() == [(True, True)]
+
+
+def test_the_engine_queries_and_reflects(make_store):
+    store = make_store(SAM)
+    unigrams = sqlalchemy.Table("unigrams", sqlalchemy.MetaData(), autoload_with=store.engine)
+    with store.engine.connect() as connection:
+        assert (
+            connection.scalar(sqlalchemy.select(unigrams.c["count"]).where(unigrams.c.w1 == "I"))
+            == 3
+        )
+    assert "zipf" in sqlalchemy.inspect(store.engine).get_view_names()

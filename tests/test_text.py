@@ -1,0 +1,189 @@
+"""Sentences and words."""
+
+import importlib.util
+import json
+import os
+import subprocess
+import sys
+import unicodedata
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import ROOT, query, shared, texts
+
+import lmstore
+from lmstore.settings import Settings
+from lmstore.text.tokenizer import tokens_of
+
+BEST_PEER = {
+    "en": 89.7,
+    "de": 98.7,
+    "fr": 97.9,
+    "es": 98.1,
+    "ru": 98.5,
+    "zh": 99.6,
+    "ja": 99.6,
+    "hi": 99.5,
+}
+
+
+def squeezed(sentences):
+    return ["".join(sentence.split()) for sentence in sentences]
+
+
+@pytest.fixture
+def segment(store):
+    def ingest(text, **options):
+        store.unlink(missing_ok=True)
+        lmstore.ingest(store, texts=[text], **options)
+        return texts(store)
+
+    return ingest
+
+
+def test_shared_cases(segment):
+    for case in map(json.loads, shared("cases/segmentation.jsonl").read_text("utf-8").splitlines()):
+        assert squeezed(segment(case["text"], language=case["lang"])) == squeezed(case["sentences"])
+
+
+def test_treebanks_are_within_a_point_of_the_best_peer():
+    command = [
+        sys.executable,
+        shared("tools/score_segmentation.py"),
+        *sorted(shared("data/ud").iterdir()),
+    ]
+    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+    lines = subprocess.check_output(
+        command, text=True, env={**os.environ, "PATH": path}
+    ).splitlines()
+    scores = {line[:2]: float(line.split()[1]) for line in lines}
+    assert all(scores[language] >= best - 1 for language, best in BEST_PEER.items()), scores
+    assert sum(scores.values()) / len(scores) >= 97.2
+
+
+@pytest.mark.parametrize(
+    ("language", "marked"),
+    [
+        ("en", "Mr. J. R. Hale met Dr. Lee at 5 p.m. on Friday. |They left."),
+        ("en", "She moved to the U.S. |The U.S. Senate met."),
+        ("en", "So do I. |Then see No. 5 and fig. 2. |I said no. |Nobody cared."),
+        ("en", "See https://example.org/a.B?c=1. |Write to a.b@example.org. |Thanks!"),
+        ("en", "'Really?' she asked. |'Yes!' |He nodded... and left."),
+        ("en", "It works (see Smith. Or not) well. |(This is apart.) |Go on."),
+        ("en", "You need:\n|1. Eggs\n|2. Milk\n|- salt"),
+        ("en", "it was fine . |we left . |so did they"),
+        ("de", "Am 3. Oktober kam z. B. Dr. Weiß. |Er wurde 2. |Das war gut."),
+        ("fr", "M. Roux dit : « Entrez ! » |Il sourit."),
+        ("es", "¿Vienes? |¡Claro! |El Sr. Paz llegó."),
+        ("ru", "В 1990 г. Иванов жил на ул. Мира. |Он уехал."),
+        ("ar", "هل أتيت؟ |نعم. |شكرا"),
+        ("zh", "他说：“走吧。”|“好！”她答道。|雨停了？|是的。"),
+        ("el", "Πού είσαι; |Εδώ."),
+        ("fi", "Sataa. |Menen ulos! |Tuletko?"),
+    ],
+)
+def test_sentences(segment, language, marked):
+    assert squeezed(segment(marked.replace("|", ""), language=language)) == squeezed(
+        marked.split("|")
+    )
+
+
+def test_own_abbreviations(segment):
+    assert len(segment("See Zzq. Five now.")) == 2
+    assert segment("See Zzq. Five now.", abbreviations=["Zzq."]) == ["See Zzq. Five now ."]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("किताब खोलो", {}, "किताब खोलो"),
+        ("they'd\tthey’d they'd\nthey'd", {}, "they'd they'd they'd they'd"),
+        ("a\u3000b\x0bc\xa0d\x85e\x7ff", {}, "a b c d e f"),
+        ("a\u3000b\x0bc\xa0d’", {"tokenizer": "whitespace"}, "a b c d’"),
+        ("cafe\u0301 co\xadop", {}, "café coop"),
+        ("well-known -- $1,200.50, 12:30; 5%", {}, "well-known -- $ 1,200.50 , 12:30 ; 5 %"),
+        (
+            "(www.example.org/a_(b)), me@example.org!?",
+            {},
+            "( www.example.org/a_(b) ) , me@example.org !?",
+        ),
+        ("hi👩‍👩‍👧👍🏽🇫🇷🇩🇪❤️", {}, "hi 👩‍👩‍👧 👍🏽 🇫🇷 🇩🇪 ❤️"),
+        ("l'eau qu’il aujourd'hui", {"language": "fr"}, "l' eau qu' il aujourd'hui"),
+        ("a <s> <unk>", {}, "a < s > < unk >"),
+        ("ΟΔΟΣ Straße", {"lowercase": True}, "οδος straße"),
+        ("Well, it's «so» — yes…", {"no_punctuation": True}, "Well it's so yes"),
+        ("Running ponies", {"normalize": "stem"}, "run poni"),
+        ("mice were running", {"normalize": "lemma"}, "mouse be run"),
+        (" e\u0301 -  🇫🇷!", {"tokenizer": "characters"}, "é ␣ - ␣ 🇫🇷 !"),
+        ("a - b !", {"tokenizer": "characters", "no_punctuation": True}, "a ␣ b"),
+        ("我们喜欢音乐 ภาษาไทย", {}, "我们 喜欢 音乐 ภาษา ไทย"),
+    ],
+)
+def test_words(segment, text, options, expected):
+    assert segment(text, **options) == [expected]
+
+
+def test_whitespace_tokens_in_running_text(segment):
+    assert segment('He left, "quickly." Then\nrain.', tokenizer="whitespace") == [
+        'He left, "quickly."',
+        "Then rain.",
+    ]
+
+
+def test_a_store_never_mixes_characters_and_dictionary_words(store, monkeypatch):
+    with monkeypatch.context() as without_extra:
+        without_extra.setattr("lmstore.text.running.find_spec", lambda name: None)
+        assert "split into characters" in lmstore.ingest(store, texts=["喜欢音乐"]).notes[0]
+    assert importlib.util.find_spec("icu4py")
+    lmstore.ingest(store, texts=["我们"])
+    assert texts(store) == ["喜 欢 音 乐", "我 们"]
+    assert query(store, "select value from settings where name = 'unspaced_words'") == [
+        ("characters",)
+    ]
+
+
+@settings(max_examples=300)
+@given(
+    text=st.text(
+        st.sampled_from("aB1 \n\n.!?\"'()-_。「」中“”»:,@/é\u0301\u200d👍\xa0")
+        | st.characters(codec="utf-8"),
+        max_size=40,
+    ),
+    tokenizer=st.sampled_from(["words", "whitespace", "characters"]),
+    segment=st.sampled_from(["sentences", "lines"]),
+)
+def test_no_visible_character_is_lost(text, tokenizer, segment):
+    def visible(text):
+        decomposed = unicodedata.normalize(
+            "NFD", text.replace("’", "'").replace("‘", "'").replace("␣", "")
+        )
+        return sorted(
+            each
+            for each in decomposed
+            if unicodedata.category(each) not in ("Cc", "Cf", "Zs", "Zl", "Zp")
+        )
+
+    sentences = tokens_of(text, Settings(tokenizer=tokenizer, segment=segment))
+    tokens = [token for sentence in sentences for token in sentence]
+    assert all(sentences)
+    assert all(token.split() == [token] for token in tokens)
+    assert visible("".join(tokens)) == visible(text)
+
+
+@pytest.mark.parametrize(
+    "unit", [".", "a.", "a@", "http://", "(", '."', "1.", "a-", ". ", "中", "a+", "www.(", "\u0301"]
+)
+def test_long_repetitive_text_is_tokenized_whole(unit):
+    text = unit * 100_000
+    assert sum(len(token) for sentence in tokens_of(text, Settings()) for token in sentence) == len(
+        text.replace(" ", "")
+    )
+
+
+def test_every_language_file_loads():
+    for path in (ROOT / "lmstore/text/languages").glob("??.toml"):
+        assert tokens_of("Alpha beta. Gamma.", Settings(language=path.stem)) == [
+            ["Alpha", "beta", "."],
+            ["Gamma", "."],
+        ]
