@@ -5,7 +5,8 @@ import pickle
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from contextvars import Context, copy_context
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -48,13 +49,14 @@ class DaskCluster:
     runner: Any
     slots: int
     shared_folder: Path | None
+    flow_context: Context = field(default_factory=copy_context)
+    """Submitted from inside a task, a shard would carry all that task's arguments along."""
 
     def submit(self, folder: Path, function: Callable[[Any], Any], shard: Any) -> _PendingShard:
         path = _written(folder, (function, shard))
         stage = getattr(function, "func", function).__name__.replace("_", "-")
-        return _PendingShard(
-            self.runner.submit(run_shard, {"stage": stage, "path": str(path)}), path
-        )
+        parameters = {"stage": stage, "path": str(path)}
+        return _PendingShard(self.flow_context.run(self.runner.submit, run_shard, parameters), path)
 
 
 @contextmanager

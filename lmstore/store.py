@@ -113,7 +113,8 @@ class Store(Corpus):
             raise LmstoreError(
                 f"there is no text in {' or '.join(wanted)}: name some with --{wanted[-1]}, or evaluate --split train"
             )
-        return [estimator.evaluate(split) for split in filled for estimator in estimators]
+        by_model = [estimator.evaluate_each(filled) for estimator in estimators]
+        return [result for by_split in zip(*by_model, strict=True) for result in by_split]
 
     def estimator(
         self, order: int | None = None, smoothing: str = DEFAULT_SMOOTHING, **options: Any

@@ -7,13 +7,16 @@
         P(word | context) = kept / total + (sum(freed) + prior) / total * P(word | shorter context)
 
     and the recurrence ends in `floor`, the uniform distribution. A method fills in the blocks.
-    They may use `n`, `count`, `is_top` (no longer context exists for this n-gram), `vocabulary_size`,
-    the method's parameters, and the columns of its `estimates`.
+    `freed` and `kept` may use `count`, {{ is_top }} (no longer context exists for this n-gram), the
+    method's parameters, and the columns of its `estimates`; `kept` may use `freed` too.
+
+    DuckDB's planning time grows with the cube of a plan's columns and subqueries, and the
+    `evaluation` view holds many of these models. So the queries here are narrow and flat.
 -#}
 -- One row per n-gram of a model in back-off form: its probability, and the weight that it gives
 -- the next lower order as a context. The row of length 0 has the weight of an unseen context, and a note.
--- `scope` limits the rows to those that a question needs: 'dev' or 'test' to those that score that
--- split, 'contexts' to those whose context is made of `context_words`. Anything else gives all.
+-- `scope` limits the rows to those that a question needs: 'dev', 'test' or 'held_out' (both) to those
+-- that score that text, 'contexts' to those whose context is made of `context_words`. Anything else gives all.
 create or replace macro lm_model_{{ smoothing }}(
     model_order, scope, context_words := []::integer[]{{ parameters | declared }}
 ) as table
@@ -24,7 +27,7 @@ probabilities_0 as materialized (
     where w1 = {{ UNKNOWN }} or (train_count > 0 and w1 != {{ START }})
 ),
 classes as (
-    from lm_count_classes
+    from lm_count_classes, probabilities_0
     where length <= model_order and adjusted = {{ '(length < model_order)' if adjusted_counts else 'false' }}
 ),
 estimates as materialized (
@@ -33,59 +36,63 @@ estimates as materialized (
 ),
 {% for n in orders %}
 {% set gram, context = words(1, n), words(1, n - 1) %}
-counts_{{ n }} as not materialized (
-    select
-        counts.*,
-        estimates.*,
-        vocabulary_size,
-        {{ n }} = model_order or w1 = {{ START }} as is_top,
-        {% if adjusted_counts and n < order %}
-        case when is_top then train_count else continuation_count end as count
-        {% else %}
-        train_count as count
-        {% endif %}
-    from lm_counts_{{ n }} as counts, estimates, probabilities_0
-    where {{ n }} <= model_order
-        and estimates.length = {{ n }}
-        {% if n == 1 %}
-        and (w1 = {{ UNKNOWN }} or (train_count > 0 and w1 != {{ START }}))
-        {% else %}
-        and train_count > 0
-        and (scope != 'contexts' or ({{ context | each('list_contains(context_words, {})', ' and ') }}))
-        {% endif %}
-),
+{% set is_top = '(%d = model_order or w1 = %d)' % (n, START) %}
+{% set count = 'case when %s then train_count else continuation_count end' % is_top
+    if adjusted_counts and n < order else 'train_count' %}
+{% set seen %}
+from lm_counts_{{ n }} as counts, estimates
+        where length = {{ n }} and {{ n }} <= model_order
+            {% if n == 1 %}
+            and (w1 = {{ UNKNOWN }} or (train_count > 0 and w1 != {{ START }}))
+            {%- else %}
+            and train_count > 0
+            and (scope != 'contexts' or ({{ context | each('list_contains(context_words, {})', ' and ') }}))
+            {%- endif %}
+{% endset %}
 {% block level scoped %}
-masses_{{ n }} as not materialized (
-    select
-        *,
-        case when count > 0 then {% block kept scoped %}{% endblock %} else 0 end::double as kept,
-        case when count > 0 then {% block freed scoped %}{% endblock %} else 0 end::double as freed
-    from counts_{{ n }}
-),
+{% set masses %}
+select
+            {{ gram | commas }},
+            {{ count }} as count,{{ ' prior,' if has_prior }}
+            ({% block freed scoped %}{% endblock %})::double{{ ' * (count > 0)::integer' if n == 1 }} as freed,
+            ({% block kept scoped %}{% endblock %})::double{{ ' * (count > 0)::integer' if n == 1 }} as kept
+        {{ seen }}
+{%- endset %}
 contexts_{{ n }} as materialized (
     select
         {{ context | each('{}, ', '') }}
-        sum(kept + freed) + {% block prior scoped %}0{% endblock %} as total,
+        sum(kept + freed){{ ' + any_value(prior)' if has_prior }} as total,
         {% block backoff scoped %}1 - sum(kept) / total{% endblock %} as backoff
-    from masses_{{ n }}
+    from (
+        {{ masses }}
+    )
     {% if n > 2 %}
     semi join probabilities_{{ n - 1 }} using ({{ context | commas }})
     {% endif %}
-    group by all
+    {{ 'group by ' ~ context | commas if context }}
 ),
 probabilities_{{ n }} as materialized (
     select
         {{ gram | each('masses.{}') }},
         {% block probability scoped %}kept / total + backoff * lower.probability{% endblock %} as probability
-    from masses_{{ n }} as masses
+    from (
+        {{ masses }}
+            {% if n > 1 %}
+            and (
+                case scope
+                    when 'dev' then dev_count > 0
+                    when 'test' then test_count > 0
+                    when 'held_out' then dev_count > 0 or test_count > 0
+                    else true
+                end
+                -- Held-out text reaches these through its unknown words, which are counted as themselves.
+                or {{ UNKNOWN }} in ({{ gram | commas }})
+            )
+            {% endif %}
+    ) as masses
     join contexts_{{ n }} as contexts on {{ matching('masses', context, 'contexts') }}
     -- Always matches. As an inner join it might be joined to the contexts first, which explodes.
     left join probabilities_{{ n - 1 }} as lower on {{ matching('masses', gram[1:], 'lower') }}
-    {% if n > 1 %}
-    where case scope when 'dev' then dev_count > 0 when 'test' then test_count > 0 else true end
-        -- Held-out text reaches these through its unknown words, which are counted as themselves.
-        or {{ UNKNOWN }} in ({{ gram | each('masses.{}') }})
-    {% endif %}
     {% if n == 1 %}
     union all select {{ START }}, 0
     {% endif %}
@@ -100,7 +107,6 @@ select
         from estimates
         where fallback
     ) as note
-from probabilities_0
 {% for n in orders %}
 union all by name
 {% if n < order %}
@@ -113,9 +119,9 @@ select {{ n }} as length, {{ words(1, n) | commas }}, probability from probabili
 {% endfor %};
 
 
--- One row: how well the model predicts a split.
-create or replace macro lm_evaluate_{{ smoothing }}(model_order, split{{ parameters | declared }}) as table
+-- One row per split in the scope: how well the model predicts it.
+create or replace macro lm_evaluate_{{ smoothing }}(model_order, scope{{ parameters | declared }}) as table
 with model as materialized (
-    from lm_model_{{ smoothing }}(model_order, split{{ parameters | passed }})
+    from lm_model_{{ smoothing }}(model_order, scope{{ parameters | passed }})
 )
-from lm_evaluate('model', model_order, split);
+from lm_evaluate('model', model_order, scope);

@@ -39,6 +39,8 @@ def test_test_changes_no_tuned_parameter_and_no_choice(make_store):
 
 def test_tuning_and_choosing_take_the_lowest_dev_perplexity(make_store):
     store = make_store(text(1), text(3), text(2))
+    for row in lmstore.experiment(store.path, {"min_count": 3}).results[1:]:
+        assert row["perplexity_low"] < row["perplexity"] < row["perplexity_high"] < 1000
     results = lmstore.experiment(store.path, GRID).results
     dev = [row for row in results if row["split"] == "dev"]
     [tuned] = [row for row in dev if (row["n"], row["smoothing"]) == (2, "laplace")]

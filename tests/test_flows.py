@@ -60,7 +60,7 @@ def latest_run(task_count):
                 each.name.rpartition("-")[0]: each.run_count for each in tasks
             }
 
-        keys = {each.key for each in client.read_artifacts() if each.flow_run_id == flow_run.id}
+        keys = {each.key for each in client.read_artifacts() if each.flow_run_id == flow_run.id} - {None}
         log = " ".join(
             each.message for each in client.read_logs() if each.flow_run_id == flow_run.id
         )

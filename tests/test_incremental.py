@@ -210,8 +210,8 @@ def test_hashed_splits_never_change(store):
     assigned = query(store, "select split from sentences order by document_id")
     assert assigned[7] == assigned[-1]
     # These are part of the store format.
-    assert query(store, "select sentences from corpus_stats") == [(0,), (0,), (0,), (5001,)]
-    assert [number for number in range(40) if assigned[number] == ("test",)] == []
+    assert query(store, "select sentences from corpus_stats") == [(4043,), (464,), (494,), (5001,)]
+    assert [number for number in range(40) if assigned[number] == ("test",)] == [1, 8, 9, 25, 27]
 
 
 def test_split_by_document_keeps_documents_whole(store):

@@ -116,7 +116,7 @@ def test_a_filter_on_evaluation_skips_the_other_models(make_store):
     assert scans("n = 2") == 0
     assert (
         0
-        < 3 * scans("n = 3 and split = 'test' and smoothing = 'kneser_ney'")
+        < 2 * scans("n = 3 and split = 'test' and smoothing = 'kneser_ney'")
         <= scans("smoothing = 'kneser_ney'")
         < scans("true") / 5
     )

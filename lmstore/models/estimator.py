@@ -1,6 +1,6 @@
 """A model whose probabilities come from a store's counts, through the macros in the schema."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -46,19 +46,28 @@ class Estimator:
         return f"lm_model_{self.smoothing}({self.order}, '{scope}', context_words := [{ids}]::integer[]{self._arguments})"
 
     def evaluate(self, split: str) -> Evaluation:
-        check_choice("split", split, SPLITS)
+        return self.evaluate_each([split])[0]
+
+    def evaluate_each(self, splits: Sequence[str]) -> list[Evaluation]:
         if self.method.scores_only:
             raise UsageError(
                 f"{self.smoothing} gives scores for ranking and has no perplexity: choose another method"
             )
-        if not has_text(self.session, split):
-            raise LmstoreError(
-                f"the {split} split is empty: ingest more text, or name some with --{split}"
-            )
-        query = f"from lm_evaluate_{self.smoothing}({self.order}, '{split}'{self._arguments})"
-        return Evaluation(
-            split, self.order, self.smoothing, *self.session.execute(query).fetchall()[0]
-        )
+        for split in splits:
+            check_choice("split", split, SPLITS)
+            if not has_text(self.session, split):
+                raise LmstoreError(
+                    f"the {split} split is empty: ingest more text, or name some with --{split}"
+                )
+        scopes = set(splits)
+        if {"dev", "test"} <= scopes:
+            scopes ^= {"dev", "test", "held_out"}
+        found = {}
+        for scope in scopes:
+            query = f"from lm_evaluate_{self.smoothing}({self.order}, '{scope}'{self._arguments})"
+            for split, *metrics in self.session.execute(query).fetchall():
+                found[split] = Evaluation(split, self.order, self.smoothing, *metrics)
+        return [found[split] for split in splits]
 
     @cached_property
     def vocabulary_size(self) -> int:

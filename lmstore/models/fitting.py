@@ -37,10 +37,7 @@ def fit_weights(probabilities: Floats, occurrences: Floats | None = None) -> Flo
 
 def fit_interpolation(session: DuckDBPyConnection, order: int, vocabulary_size: int) -> list[float]:
     """Jelinek-Mercer's weights. Stupid back-off's n-grams hold the relative frequency at every order."""
-    frequencies = [
-        "p1",
-        *(f"coalesce(p{n}, 0 * b{n - 1}, 'nan') as p{n}" for n in range(2, order + 1)),
-    ]
+    frequencies = [f"coalesce(p{n}, 'nan') as p{n}" for n in range(1, order + 1)]
     query = f"""
         with model as materialized (from lm_model_stupid_backoff({order}, 'dev')),
         probes as (from lm_split_probes({order}, 'dev'))

@@ -126,9 +126,7 @@ def _perplexities(corpus: Corpus, is_small: bool) -> dict[str, dict[str, dict[in
     table: dict[str, dict[str, dict[int, Any]]] = {}
     models = [(method, n) for method in (_MORE_METHODS if is_small else _METHODS) for n in orders]
     for done, (method, n) in enumerate(models, 1):
-        for split in splits:
-            table.setdefault(split, {}).setdefault(method, {})[n] = Estimator(
-                session, order, n, method, {}
-            ).evaluate(split)
+        for result in Estimator(session, order, n, method, {}).evaluate_each(splits):
+            table.setdefault(str(result.split), {}).setdefault(method, {})[n] = result
         progress("Writing the report", done / len(models))
     return table

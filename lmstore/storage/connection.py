@@ -35,6 +35,8 @@ def new_connection(memory: int, threads: int, spill_folder: Path) -> DuckDBPyCon
             "threads": threads,
             "temp_directory": str(spill_folder),
             "autoinstall_known_extensions": False,
+            # Its time is cubic in the size of a plan, and it gains the models nothing.
+            "disabled_optimizers": "projection_pullup",
         }
     )
 

@@ -6,7 +6,7 @@ select
     document_id,
     [
         {% for split in range(3) %}
-        coalesce(named_split, if(list_contains(held, {{ split }}), 0, {{ split }})),
+        coalesce(named_split, case when list_contains(held, {{ split }}) then 0 else {{ split }} end),
         {% endfor %}
     ]::utinyint[] as splits
 from lm_documents

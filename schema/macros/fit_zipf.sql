@@ -8,7 +8,7 @@ bins as materialized (
     select avg(rank) as rank, count(*) as ranks, sum(relative_frequency) as share
     from zipf
     where split = in_split
-    group by if(rank <= 500, -rank, floor(250 * ln(rank)))
+    group by case when rank <= 500 then -rank else floor(250 * ln(rank)) end
 ),
 extent as materialized (select sum(ranks)::double as last_rank from bins),
 -- A pattern search: go to the best point of a 3 x 3 grid, and shrink the grid when that is its centre.
@@ -16,7 +16,7 @@ extent as materialized (select sum(ranks)::double as last_rank from bins),
 search(has_rho, turn, shift, fall, step) as (
     select has_rho, 0, 0.0::double, 0.0::double, 2.0::double from unnest([true, false]) as laws(has_rho)
     union all
-    select has_rho, turn + 1, best.new_shift, best.new_fall, if(best.is_centre, step / 3, step)
+    select has_rho, turn + 1, best.new_shift, best.new_fall, case when best.is_centre then step / 3 else step end
     from (
         select has_rho, turn, step,
             arg_max({'new_shift': new_shift, 'new_fall': new_fall, 'is_centre': is_centre}, (likelihood, is_centre)) as best
@@ -40,7 +40,7 @@ search(has_rho, turn, shift, fall, step) as (
 ),
 laws as (
     select has_rho, exp(arg_max(shift, turn)) - 1 as rho,
-        if(last_rank > 1, arg_max(fall, turn) / ln((last_rank + rho) / (1 + rho)), 0) as exponent
+        case when last_rank > 1 then arg_max(fall, turn) / ln((last_rank + rho) / (1 + rho)) else 0 end as exponent
     from search, extent
     group by has_rho, last_rank
 ),

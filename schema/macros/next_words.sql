@@ -10,7 +10,7 @@ model as materialized (
 probes as (
     select
         {% for w in words(1, order - 1) %}
-        if({{ loop.revindex }} < n, ids[-{{ loop.revindex }}], null) as {{ w }},
+        case when {{ loop.revindex }} < n then ids[-{{ loop.revindex }}] end as {{ w }},
         {% endfor %}
         model.w1 as w{{ order }}
     from model, history

@@ -13,7 +13,7 @@ select
     coalesce((tokens::varchar[])[position], '</s>') as token,
     word_id = {{ UNKNOWN }} as oov,
     probability,
-    if(probability > 0, abs(log2(greatest(probability, 1e-300))), 'inf'::double) as surprisal,
+    case when probability > 0 then abs(log2(greatest(probability, 1e-300))) else 'inf'::double end as surprisal,
     matched
 from lm_score('probes', 'model')
 order by position;

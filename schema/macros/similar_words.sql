@@ -17,7 +17,7 @@ ordered_pairs as materialized (
     group by a, b
 ),
 pairs as not materialized (
-    select a as word_id, b as context_id, if(a = b, 2 * count, count) as count from ordered_pairs
+    select a as word_id, b as context_id, case when a = b then 2 * count else count end as count from ordered_pairs
     union all
     select b, a, count from ordered_pairs where a != b
 ),

@@ -6,7 +6,7 @@ select
         lm_arpa_number(probability),
         chr(9),
         {% for n in orders %}
-        {{ 'words[w1 + 1]' if n == 1 else "if(length >= %d, ' ', null), words[w%d + 1]" % (n, n) }},
+        {{ 'words[w1 + 1]' if n == 1 else "case when length >= %d then ' ' end, words[w%d + 1]" % (n, n) }},
         {% endfor %}
         case when length < model_order and backoff is not null then chr(9) || lm_arpa_number(backoff) end,
         chr(10)

@@ -10,7 +10,7 @@ from (
     select count::utinyint as count, count(*) as ngrams
     from (
         {% if adjusted %}
-        select if(w1 = {{ START }}, train_count, continuation_count) as count
+        select case when w1 = {{ START }} then train_count else continuation_count end as count
         {% else %}
         select train_count as count
         {% endif %}

@@ -1,35 +1,33 @@
 -- One row per probe, with its probability under a model in back-off form: that of the longest
 -- n-gram in the model, times the back-off weights of the longer contexts.
--- Columns p1, p2... and b1, b2... hold what was found at each order.
+-- p1, p2... are the n-grams' own probabilities: 0 if only the context is in the model, or else NULL.
 create or replace macro lm_score(probes, model) as table
-with found as (
-    select
-        probes.*,
-        probes.w{{ order }} as word_id,
-        unseen.backoff as unseen_backoff,
-        {% for n in orders %}
-        {% if n > 1 %}
-        context_{{ n }}.backoff as b{{ n - 1 }},
-        {% endif %}
-        gram_{{ n }}.probability as p{{ n }},
-        {% endfor %}
-    from query_table(probes) as probes
-    cross join (select any_value(backoff) as backoff from query_table(model) where length = 0) as unseen
-    {% for n in orders %}
-    {% set gram = words(order - n + 1, order) %}
-    left join (from query_table(model) where length = {{ n }}) as gram_{{ n }}
-        on {{ matching('probes', gram, 'gram_%d' % n) }}
-    {% if n > 1 %}
-    left join (from query_table(model) where length = {{ n - 1 }} and backoff is not null) as context_{{ n }}
-        on {{ matching('probes', gram[:-1], 'context_%d' % n) }}
-    {% endif %}
-    {% endfor %}
-)
 select
-    *,
+    probes.*,
+    probes.w{{ order }} as word_id,
     {% for n in orders[1:] | reverse %}
-    coalesce(p{{ n }}, coalesce(b{{ n - 1 }}, if(w{{ order - n + 1 }} is null, 1, unseen_backoff)) *
+    coalesce(gram_{{ n }}.probability, coalesce(
+        context_{{ n }}.backoff, case when probes.w{{ order - n + 1 }} is null then 1 else unseen.backoff end
+    ) *
     {% endfor %}
-    p1{{ ')' * (order - 1) }} as probability,
-    case {% for n in orders | reverse %}when p{{ n }} is not null then {{ n }} {% endfor %}end as matched
-from found;
+    gram_1.probability{{ ')' * (order - 1) }} as probability,
+    case
+        {% for n in orders | reverse %}
+        when gram_{{ n }}.probability is not null then {{ n }}
+        {% endfor %}
+    end as matched,
+    {% for n in orders %}
+    {{ 'coalesce(gram_%d.probability, 0 * context_%d.backoff)' % (n, n) if n > 1 else 'gram_1.probability' }} as p{{ n }},
+    {% endfor %}
+from query_table(probes) as probes
+cross join (select any_value(backoff) as backoff from query_table(model) where length = 0) as unseen
+{% for n in orders %}
+{% set gram = words(order - n + 1, order) %}
+left join query_table(model) as gram_{{ n }}
+    on gram_{{ n }}.length = {{ n }} and {{ matching('probes', gram, 'gram_%d' % n) }}
+{% if n > 1 %}
+left join query_table(model) as context_{{ n }}
+    on context_{{ n }}.length = {{ n - 1 }} and context_{{ n }}.backoff is not null
+    and {{ matching('probes', gram[:-1], 'context_%d' % n) }}
+{% endif %}
+{% endfor %};

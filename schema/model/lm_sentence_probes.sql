@@ -9,7 +9,7 @@ sentence_probes as (
         sentence_id,
         unnest(range(1, len(ids) - {{ order - 1 }})) as position,
         {% for w in words(1, order) %}
-        if({{ loop.revindex }} <= model_order, unnest(ids[{{ loop.index + 1 }}:-{{ loop.revindex }}]), null) as {{ w }},
+        case when {{ loop.revindex }} <= model_order then unnest(ids[{{ loop.index + 1 }}:-{{ loop.revindex }}]) end as {{ w }},
         {% endfor %}
         1 as weight
     from padded

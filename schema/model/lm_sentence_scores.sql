@@ -4,7 +4,7 @@ with probes as (from lm_sentence_probes(sentences, model_order))
 select
     sentence_id,
     count(*) as predictions,
-    sum(if(probability > 0, log2(if(probability > 0, probability, 1)), '-inf'::double)) as log2_likelihood
+    sum(case when probability > 0 then log2(case when probability > 0 then probability else 1 end) else '-inf'::double end) as log2_likelihood
 from lm_score('probes', model_rows)
 group by sentence_id
 order by sentence_id;

@@ -8,5 +8,5 @@
         coalesce(discount, lm_absolute_discount(n1, n2)) as d
     from classes
 {% endblock %}
-{% block kept %}count - d{% endblock %}
+{% block kept %}count - freed{% endblock %}
 {% block freed %}d{% endblock %}

@@ -8,6 +8,7 @@
 {% block estimates %}
     select
         length,
+        vocabulary_size,
         6 * n6 / n1 as cut,
         [
             {% for c in range(1, 6) %}
@@ -20,43 +21,45 @@
     from classes
 {% endblock %}
 {% block level %}
-{% set gram, context = words(1, n), words(1, n - 1) %}
-masses_{{ n }} as not materialized (
-    select
-        {{ gram | each('counts.{}') }},
-        count,
-        counts.vocabulary_size,
-        case when fallback or count not between 1 and 5 then 0 else count * (1 - shares[count]) end
-            as good_turing,
-        if(count > 0, d, 0) as absolute,
-        lower.probability as lower_probability
-    from counts_{{ n }} as counts
-    left join probabilities_{{ n - 1 }} as lower on {{ matching('counts', gram[1:], 'lower') }}
-),
+{% set masses %}
+(
+        select
+            {{ gram | commas }},
+            vocabulary_size,
+            train_count as count,
+            case when fallback or count not between 1 and 5 then 0 else count * (1 - shares[count]) end
+                as good_turing,
+            case when count > 0 then d else 0 end as absolute
+        {{ seen }}
+    ) as masses
+    {%- endset %}
+{% set lower %}left join probabilities_{{ n - 1 }} as lower on {{ matching('masses', gram[1:], 'lower') }}{% endset %}
 contexts_{{ n }} as materialized (
     select
-        {{ context | each('{}, ', '') }}
+        {{ context | each('masses.{}, ', '') }}
         sum(count)::double as total,
         sum(good_turing) > 0 as by_good_turing,
         -- Where every word follows, none is left to take freed mass.
-        {{ 'false' if n == 1 else 'count(*) = any_value(vocabulary_size)' }} as full_house,
-        if(by_good_turing, sum(good_turing), sum(absolute)) / total as freed,
+        {{ 'false' if n == 1 else 'count(*) = any_value(masses.vocabulary_size)' }} as full_house,
+        case when by_good_turing then sum(good_turing) else sum(absolute) end / total as freed,
         {% if n == 1 %}
         freed as backoff
         {% else %}
-        if(full_house, 1, freed / (1 - fsum(lower_probability))) as backoff
+        case when full_house then 1 else freed / (1 - fsum(lower.probability)) end as backoff
         {% endif %}
-    from masses_{{ n }}
-    group by all
+    from {{ masses }}
+    {{ lower }}
+    {{ 'group by ' ~ context | each('masses.{}') if context }}
 ),
 probabilities_{{ n }} as materialized (
     select
         {{ gram | each('masses.{}') }},
         (count - case when full_house then 0 when by_good_turing then good_turing else absolute end) / total
-            {{ '+ backoff * lower_probability' if n == 1 }} as probability
-    from masses_{{ n }} as masses
+            {{ '+ backoff * lower.probability' if n == 1 }} as probability
+    from {{ masses }}
     join contexts_{{ n }} as contexts on {{ matching('masses', context, 'contexts') }}
     {% if n == 1 %}
+    {{ lower }}
     union all select {{ START }}, 0
     {% endif %}
 ){{ ',' if n < order }}

@@ -10,10 +10,10 @@
         n1 / (n1 + 2 * n2) as y,
         [1 - 2 * y * n2 / n1, 2 - 3 * y * n3 / n2, 3 - 4 * y * n4 / n3] as estimated,
         discount is null and not (least(n1, n2, n3) > 0 and list_min(estimated) > 0) as fallback,
-        coalesce(discount, if(fallback, 0.5, estimated[1])) as d1,
-        coalesce(discount, if(fallback, 1.0, estimated[2])) as d2,
-        coalesce(discount, if(fallback, 1.5, estimated[3])) as d3
+        coalesce(discount, case when fallback then 0.5 else estimated[1] end) as d1,
+        coalesce(discount, case when fallback then 1.0 else estimated[2] end) as d2,
+        coalesce(discount, case when fallback then 1.5 else estimated[3] end) as d3
     from classes
 {% endblock %}
 {% block freed %}case count when 1 then d1 when 2 then d2 else d3 end{% endblock %}
-{% block kept %}count - {{ self.freed() }}{% endblock %}
+{% block kept %}count - freed{% endblock %}

@@ -2,6 +2,7 @@
 {# traits: top_order_only #}
 {#- Add k to every count: (count + k) / (total + k V). Lower orders only pass the uniform on. -#}
 {% extends "backoff.sql" %}
-{% block kept %}if(is_top, count, 0){% endblock %}
+{% set has_prior = true %}
+{% block estimates %}select length, false as fallback, k::double * vocabulary_size as prior from classes{% endblock %}
+{% block kept %}case when {{ is_top }} then count else 0 end{% endblock %}
 {% block freed %}0{% endblock %}
-{% block prior %}any_value(k::double * vocabulary_size){% endblock %}

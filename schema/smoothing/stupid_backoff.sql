@@ -6,5 +6,5 @@
 {% block kept %}count{% endblock %}
 {% block freed %}0{% endblock %}
 {% block probability %}kept / total{% endblock %}
-{% block backoff %}alpha::double{% endblock %}
+{% block backoff %}any_value(alpha::double){% endblock %}
 {% block unseen_backoff %}alpha{% endblock %}

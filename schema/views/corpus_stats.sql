@@ -13,7 +13,7 @@ word_stats as (
         split,
         sum(count * types)::bigint as tokens,
         sum(types)::bigint as type_count,
-        sum(if(count = 1, types, 0))::bigint as hapaxes,
+        sum(case when count = 1 then types else 0 end)::bigint as hapaxes,
         greatest(0, log2(tokens) - fsum(types * count * log2(count)) / tokens) as entropy
     from frequency_spectrum
     group by split

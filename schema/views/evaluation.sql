@@ -2,7 +2,12 @@
 -- predicts that split. Filter on split, n or smoothing, and the other models are never computed.
 -- n: The model's order
 create or replace view evaluation as
-{% for split, n, method in product(splits, orders, untuned) %}
-select '{{ split }}' as split, {{ n }} as n, '{{ method }}' as smoothing, *
-from lm_evaluate_{{ method }}({{ n }}, '{{ split }}'){{ ';' if loop.last else ' union all' }}
+{# dev and test share a model, since planning time grows steeply with the number of models. #}
+{% for n, method in product(orders, untuned) %}
+select 'train' as split, {{ n }} as n, '{{ method }}' as smoothing, * exclude (split)
+from lm_evaluate_{{ method }}({{ n }}, 'train')
+union all
+select split, {{ n }}, '{{ method }}', * exclude (split)
+from lm_evaluate_{{ method }}({{ n }}, 'held_out')
+where split != 'train'{{ ';' if loop.last else ' union all' }}
 {% endfor %}

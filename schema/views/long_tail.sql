@@ -15,7 +15,7 @@ select
     split,
     sum(count * types)::bigint as tokens,
     sum(types)::bigint as types,
-    sum(if(count = 1, types, 0)) / sum(types) as hapax_share,
+    sum(case when count = 1 then types else 0 end) / sum(types) as hapax_share,
     {% for percent in (50, 90, 99) %}
     sum(least(types, greatest(0, ceil(({{ percent }} * all_tokens - 100 * tokens_before) / (100 * count)))))::bigint
         as types_for_{{ percent }},
