@@ -32,7 +32,7 @@ def install(connection: DuckDBPyConnection, order: int) -> None:
             connection.execute(sql)
         summary = " ".join(COLUMN_COMMENT.sub("", header).replace("--", "").split())
         _comment(connection, f"{'macro table' if ' as table' in sql else kind} {name}", summary)
-        if kind == "view":
+        if kind == "view" and not name.startswith("lm_"):
             comments = shared_comments | dict(COLUMN_COMMENT.findall(header))
             columns = "select column_name from duckdb_columns() where table_name = ?"
             for (column,) in connection.execute(columns, [name]).fetchall():

@@ -35,6 +35,9 @@ class Native(UserDefinedType[Any]):
 
 
 SplitId = Native("UTINYINT")
+Runs = Native("INTEGER USING COMPRESSION rle")
+"""For the column that counts are sorted by. Naming the compression saves DuckDB trying each."""
+Plain = Native("VARCHAR USING COMPRESSION uncompressed")
 Bytes = Native("BLOB")
 
 
@@ -46,7 +49,7 @@ def define_tables(order: int) -> MetaData:
         Table(name, metadata, *(Column(*column) for column in columns.items()), comment=comment)
 
     table("lm_settings", "One row per setting.", name=String, value=String)
-    table("lm_words", "One row per word or marker.", word_id=Integer, word=String)
+    table("lm_words", "One row per word or marker.", word_id=Integer, word=Plain)
     table(
         "lm_sources",
         "One row per stored version of a file, or per text that has no path.",
@@ -83,12 +86,15 @@ def define_tables(order: int) -> MetaData:
     )
     for n in range(1, order + 1):
         counts = [*SPLITS, "continuation"] if n < order else SPLITS
+        words = {f"w{place}": Runs if place == n - 1 else Integer for place in range(1, n + 1)}
         table(
-            f"lm_counts_{n}",
-            f"One row per {n}-gram. A continuation count is of the words before it in train.",
-            **{f"w{place}": Integer for place in range(1, n + 1)},
+            f"lm_counts_{n}_more" if n > 1 else "lm_counts_1",
+            "One row per n-gram. Its continuation count is of the words before it in train.",
+            **words,
             **{f"{name}_count": Native("UINTEGER") for name in counts},
         )
+        if n > 1:
+            table(f"lm_counts_{n}_once", "One row per n-gram that occurs once, in train.", **words)
     table(
         "lm_count_classes",
         "One row per order and kind of count: how many n-grams have count 1 to 6 in train.",

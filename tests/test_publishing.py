@@ -104,7 +104,7 @@ def test_a_newer_format_is_refused(filled):
 
 def test_check_finds_a_wrong_count(filled):
     with duckdb.connect(filled) as connection:
-        connection.execute("update lm_counts_2 set dev_count = dev_count + 1 where rowid = 0")
+        connection.execute("update lm_counts_2_more set dev_count = dev_count + 1 where rowid = 0")
     assert "2-gram counts differ" in run("check", filled, code=1).stderr
 
 

@@ -3,11 +3,11 @@
 import os
 import sys
 
-from lmstore.runtime.tuning import trim_start_up
+from lmstore.runtime.tuning import tune_own_process
 
 
 def main() -> None:
-    trim_start_up()
+    tune_own_process()
     from lmstore.cli import analysing, experimenting, ingesting, modelling, querying  # noqa: F401
     from lmstore.cli.app import app
     from lmstore.cli.failures import explained

@@ -12,16 +12,20 @@ from lmstore.errors import LmstoreError
 from lmstore.runtime.arrays import Ints, Keys, from_lists, sorting_order
 from lmstore.runtime.progress import progress
 from lmstore.runtime.workspace import Held, Workspace
-from lmstore.schema import DEV, END, SPLITS, START, TEST, UNKNOWN
+from lmstore.schema import DEV, END, SPLITS, START, TEST, TRAIN, UNKNOWN
 
 MAX_COUNT = 2**32 - 1
 COUNT_COLUMNS = [f"{name}_count" for name in (*SPLITS, "continuation")]
-_RUN_ROWS = 1_500_000
+_RUN_ROWS = 700_000
 _SHARD_ROWS = 400_000
 _SAMPLE_STEP = 1024
 
-Counts = dict[int, pa.RecordBatch]
+Counts = dict[str, pa.RecordBatch]
 Slices = list[tuple[Held, int, int]]
+
+
+def table_suffixes(order: int) -> list[str]:
+    return ["1", *(f"{n}_{table}" for n in range(2, order + 1) for table in ("more", "once"))]
 
 
 def count_ngrams(
@@ -29,20 +33,24 @@ def count_ngrams(
     order: int,
     vocabulary_size: int,
     workspace: Workspace,
-) -> Iterator[tuple[int, pa.RecordBatch]]:
-    """Batches of rows for each order's table, from batches of `split_id` and `word_ids`."""
+) -> Iterator[tuple[str, pa.RecordBatch]]:
+    """Batches of rows for each of `table_suffixes`, from batches of `split_id` and `word_ids`."""
     layout = Layout(max(order, 2), (vocabulary_size - 1).bit_length())
     sorted_runs = workspace.map(partial(sort_run, layout), _in_run_sizes(sentences))
     runs = [workspace.hold(run) for run in sorted_runs]
     shards = _shards(runs, layout)
     unigrams = np.zeros((len(COUNT_COLUMNS), vocabulary_size), np.uint64)
+    once = np.zeros(vocabulary_size, np.uint64)
     for done, counts in enumerate(workspace.map(partial(count_shard, layout), shards), 1):
-        _add_last_words(unigrams, counts[2])
-        yield from ((n, counts[n]) for n in range(2, order + 1))
+        _add_last_words(unigrams, once, counts)
+        if order > 1:
+            yield from counts.items()
         progress("Counting", done / len(shards))
     for run in runs:
         run.take()
-    yield 1, _unigram_rows(unigrams, order)
+    unigrams[TRAIN] += once
+    unigrams[-1] += once
+    yield "1", _unigram_rows(unigrams, order)
 
 
 def sort_run(layout: Layout, sentences: pa.RecordBatch) -> pa.RecordBatch:
@@ -50,7 +58,7 @@ def sort_run(layout: Layout, sentences: pa.RecordBatch) -> pa.RecordBatch:
     ids, offsets = from_lists(sentences["word_ids"])
     padding = layout.window - 1
     gap = np.tile(np.array([END] + [START] * padding, ids.dtype), len(offsets))
-    stream = np.insert(ids, np.repeat(offsets, layout.window), gap)[1:]
+    stream = np.insert(ids, np.repeat(offsets, layout.window), gap)[1:].astype(np.uint64)
     before = [stream[padding - back : len(stream) - back] for back in range(layout.window)]
     splits = np.repeat(sentences["split_id"].to_numpy(), np.diff(offsets) + layout.window)
 
@@ -76,13 +84,19 @@ def count_shard(layout: Layout, slices: Slices) -> Counts:
         last_rows = np.flatnonzero(layout.ends_gram(keys, n))
         keys = [key.take(last_rows) for key in keys[: layout.places[n - 1][0] + 1]]
         totals = [total.take(last_rows) for total in totals]
-        words = [layout.unpack(keys, field) for field in layout.fields_in_text_order(n)]
         columns = [np.diff(total, prepend=np.uint32(0)) for total in totals]
-        rows = _rows(words, columns)
+        train, dev, test, *continuation = columns
+        fields = layout.fields_in_text_order(n)
         # Padding makes a second <s>, which no real n-gram has.
-        real = words[1] != START
-        counts[n] = rows if real.all() else rows.filter(real)
-        totals[len(SPLITS) :] = [np.cumsum((columns[0] > 0) & real, dtype=np.uint32)]
+        real = layout.unpack(keys, fields[1]) != START
+        once = ((continuation[0] if continuation else train) == 1) & (train == 1) & ((dev | test) == 0)
+        for table, wanted, its_columns in (("once", once, []), ("more", ~once, columns)):
+            rows = np.flatnonzero(wanted & real)
+            its_keys = [key.take(rows) for key in keys]
+            words = [layout.unpack(its_keys, field) for field in fields]
+            counts[f"{n}_{table}"] = _rows(words, [column.take(rows) for column in its_columns])
+        if n > 2:
+            totals[len(SPLITS) :] = [np.cumsum((train > 0) & real, dtype=np.uint32)]
     return counts
 
 
@@ -122,12 +136,12 @@ def _shards(runs: list[Held], layout: Layout) -> list[Slices]:
     return list(filter(None, shards))
 
 
-def _add_last_words(unigrams: Keys, bigrams: pa.RecordBatch) -> None:
-    words = bigrams["w2"].to_numpy().astype(np.intp)
-    counts = [bigrams[name].to_numpy() for name in COUNT_COLUMNS[: len(SPLITS)]]
+def _add_last_words(unigrams: Keys, once: Keys, bigrams: Counts) -> None:
+    np.add.at(once, bigrams["2_once"]["w2"].to_numpy().astype(np.intp), np.uint64(1))
+    words = bigrams["2_more"]["w2"].to_numpy().astype(np.intp)
+    counts = [bigrams["2_more"][name].to_numpy() for name in COUNT_COLUMNS[: len(SPLITS)]]
     for totals, count in zip(unigrams, [*counts, counts[0] > 0], strict=True):
-        if count.any():
-            np.add.at(totals, words, count.astype(np.uint64))
+        np.add.at(totals, words, count.astype(np.uint64))
 
 
 def _unigram_rows(unigrams: Keys, order: int) -> pa.RecordBatch:

@@ -45,14 +45,14 @@ class Layout:
         column, shift = self.places[1]
         return shift if column == 0 else 0
 
-    def pack(self, fields: list[Ints]) -> list[Keys]:
+    def pack(self, fields: list[Keys]) -> list[Keys]:
         keys: list[Keys] = []
-        for values, (column, shift) in zip(fields, self.places, strict=True):
-            shifted = np.left_shift(values, shift, dtype=np.uint64, casting="unsafe")
-            if column < len(keys):
-                keys[column] |= shifted
+        for values, (column, shift), (_, shift_before) in zip(fields, self.places, [(0, 0), *self.places], strict=False):
+            if column == len(keys):
+                keys.append(values.copy())
             else:
-                keys.append(shifted)
+                keys[column] <<= shift_before - shift
+                keys[column] |= values
         return keys
 
     def unpack(self, keys: list[Keys], field: int) -> Ints:

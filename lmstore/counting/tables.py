@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from lmstore.counting.counter import count_ngrams
+from lmstore.counting.counter import count_ngrams, table_suffixes
 from lmstore.runtime.workspace import Workspace
 from lmstore.storage.bulk import Appender, batches
 from lmstore.storage.connection import value
 
-_SENTENCES_PER_BATCH = 50_000
+_SENTENCES_PER_BATCH = 30_000
 
 
 def sentences_in(connection: DuckDBPyConnection, relation: str) -> Iterator[pa.RecordBatch]:
@@ -26,13 +26,11 @@ def fill_counts(
     order: int,
     workspace: Workspace,
 ) -> None:
-    """Counts the sentences into the empty tables PREFIX_1, PREFIX_2 and so on."""
+    """Counts the sentences into the empty count tables whose names have this prefix."""
     vocabulary_size = value(connection, "select max(word_id) + 1 from lm_words")
-    appenders = {n: Appender(connection, f"{prefix}_{n}") for n in range(1, order + 1)}
-    for n, rows in count_ngrams(sentences, order, vocabulary_size, workspace):
-        appenders[n].append(rows)
-    for appender in appenders.values():
-        appender.flush()
+    with Appender(connection, workspace.budget.threads) as appender:
+        for suffix, rows in count_ngrams(sentences, order, vocabulary_size, workspace):
+            appender.append(f"{prefix}_{suffix}", rows)
 
 
 def count_temporarily(
@@ -43,10 +41,10 @@ def count_temporarily(
     workspace: Workspace,
 ) -> None:
     """The same into temporary tables, which only this connection sees."""
-    for n in range(1, order + 1):
-        connection.execute(
-            f"create or replace temp table {prefix}_{n} as from store.lm_counts_{n} limit 0"
-        )
+    for suffix in table_suffixes(order):
+        connection.execute(f"create or replace temp table {prefix}_{suffix} as from store.lm_counts_{suffix} limit 0")
+    for name in (f"{prefix}_{n}" for n in range(2, order + 1)):
+        connection.execute(f"create or replace temp view {name} as from lm_count_rows('{name}_more', '{name}_once')")
     fill_counts(connection, prefix, sentences, order, workspace)
 
 

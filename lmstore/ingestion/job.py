@@ -5,7 +5,9 @@ import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
 from typing import TYPE_CHECKING, Any
 
 from lmstore.errors import LmstoreError
@@ -47,6 +49,9 @@ def run_ingest(
         request = spool_pathless(request, folder)
         store = Path(os.path.realpath(request.store))
         version = _version(store)
+        if version is None:
+            # A new store will need the array libraries, which can load while the files are hashed.
+            Thread(target=import_module, args=["lmstore.ingestion.steps"]).start()
         plan = run(find_changes, request)
         # With nothing new, there is no lock to take and no array library to load.
         if plan.arrivals or plan.changes_store or work_folder(store).exists():

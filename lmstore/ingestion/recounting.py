@@ -2,6 +2,7 @@
 
 from duckdb import DuckDBPyConnection
 
+from lmstore.counting.counter import table_suffixes
 from lmstore.counting.tables import (
     count_temporarily,
     fill_counts,
@@ -50,9 +51,9 @@ def update_counts(connection: DuckDBPyConnection, order: int, workspace: Workspa
 
     if patched > _MOST_PATCHED * total:
         patched = 0
-        for n in range(1, order + 1):
+        for suffix in table_suffixes(order):
             connection.execute(
-                f"create or replace table lm_counts_{n} as from lm_counts_{n} limit 0"
+                f"truncate lm_counts_{suffix}"
             )
         _drop_removed_documents(connection)
         # Only a checkpoint frees the old tables' blocks for the new ones.

@@ -41,7 +41,7 @@ def write_token_stream(draft: Draft, plan: Plan, text: Tokenized) -> None:
     draft.begin(plan.settings.order)
     remember_placements(draft.connection)
     write_catalog(draft.connection, plan)
-    write_text(draft.connection, text, plan.settings)
+    write_text(draft.connection, text, plan.settings, draft.budget.threads)
     if plan.before.settings is None and not value(
         draft.connection, "select count(*) from lm_sentences"
     ):

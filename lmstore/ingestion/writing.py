@@ -45,48 +45,38 @@ def write_catalog(connection: DuckDBPyConnection, plan: Plan) -> None:
         )
 
 
-def write_text(connection: DuckDBPyConnection, text: Tokenized, settings: Settings) -> None:
+def write_text(connection: DuckDBPyConnection, text: Tokenized, settings: Settings, threads: int) -> None:
     if not text.documents:
         return
     first_id = value(connection, "select coalesce(max(document_id), 0) + 1 from lm_documents")
-    source_ids = np.concatenate(
-        [held.read()["source_id"].to_numpy().copy() for held in text.documents]
-    )
+    vocabulary = stored_words(connection)
+    source_ids = np.concatenate([held.read()["source_id"].to_numpy().copy() for held in text.documents])
     kept = ~np.isin(source_ids, list(text.failures))
     document_ids = first_id + np.cumsum(kept) - 1
     sentences, tokens, hashes = _document_totals(text)
+    columns = {"document_id": document_ids, "sentences": sentences, "tokens": tokens, "token_hash": hashes}
 
-    appender = Appender(connection, "lm_documents")
-    start = 0
-    for rows in map(Held.take, text.documents):
-        part = slice(start, start := start + len(rows))
-        columns = {
-            "document_id": document_ids,
-            "sentences": sentences,
-            "tokens": tokens,
-            "token_hash": hashes,
-        }
-        for name, column in columns.items():
-            rows = rows.append_column(name, pa.array(column[part]))
-        appender.append(
-            rows.append_column("repeated", pa.repeat(False, len(rows))).filter(kept[part])
-        )
-    appender.flush()
+    with Appender(connection, threads) as appender:
+        start = 0
+        for rows in map(Held.take, text.documents):
+            part = slice(start, start := start + len(rows))
+            for name, column in columns.items():
+                rows = rows.append_column(name, pa.array(column[part]))
+            rows = rows.append_column("repeated", pa.repeat(False, len(rows)))
+            appender.append("lm_documents", _only(rows, kept[part]))
 
-    appender = Appender(connection, "lm_sentences")
-    written = np.zeros(text.document_count, np.int64)
-    for store_ids, rows in _with_store_ids(connection, text):
-        documents = rows["document"].to_numpy()
-        ids, offsets = from_lists(rows["word_ids"])
-        decisive = hashes[documents] if settings.split_by == "document" else rows["hash"].to_numpy()
-        batch = {
-            "document_id": document_ids[documents],
-            "position": (_positions(documents, written) + 1).astype(np.int32),
-            "hashed_split": hashed_splits(decisive, settings.seed, settings.ratios),
-            "word_ids": as_lists(store_ids.take(ids), offsets),
-        }
-        appender.append(_only(pa.record_batch(batch), kept[documents]))
-    appender.flush()
+        written = np.zeros(text.document_count, np.int64)
+        for store_ids, rows in _with_store_ids(vocabulary, text, appender):
+            documents = rows["document"].to_numpy()
+            ids, offsets = from_lists(rows["word_ids"])
+            decisive = hashes[documents] if settings.split_by == "document" else rows["hash"].to_numpy()
+            batch = {
+                "document_id": document_ids[documents],
+                "position": (_positions(documents, written) + 1).astype(np.int32),
+                "hashed_split": hashed_splits(decisive, settings.seed, settings.ratios),
+                "word_ids": as_lists(store_ids.take(ids), offsets),
+            }
+            appender.append("lm_sentences", _only(pa.record_batch(batch), kept[documents]))
 
 
 def _only(rows: pa.RecordBatch, kept: Flags) -> pa.RecordBatch:
@@ -118,13 +108,12 @@ def _positions(documents: Ints, seen: Ints) -> Ints:
 
 
 def _with_store_ids(
-    connection: DuckDBPyConnection, text: Tokenized
+    vocabulary: pa.LargeStringArray, text: Tokenized, appender: Appender
 ) -> Iterator[tuple[Ints, pa.RecordBatch]]:
     """Each batch of sentences, with the store's id for each of the batch's words.
 
     New words are added to lm_words. Ids are never reused, and a forgotten word is NULL.
     """
-    vocabulary = stored_words(connection)
     waiting = text.batches[::-1]
     while waiting:
         group, size = [], 0
@@ -141,9 +130,7 @@ def _with_store_ids(
         if len(vocabulary) + len(new_words) > MAX_WORDS:
             raise LmstoreError(f"the vocabulary is over the limit of {MAX_WORDS:,} words")
         new_ids = np.arange(len(new_words), dtype=np.int32) + len(vocabulary)
-        appender = Appender(connection, "lm_words")
-        appender.append(pa.record_batch({"word_id": new_ids, "word": new_words}))
-        appender.flush()
+        appender.append("lm_words", pa.record_batch({"word_id": new_ids, "word": new_words}))
         vocabulary = pa.concat_arrays([vocabulary, new_words])
 
         store_ids = np.r_[known_ids, new_ids].astype(np.int32).take(encoded.indices.to_numpy())

@@ -68,6 +68,7 @@ def decoded(binary: IO[bytes], encoding: str) -> Iterator[IO[str]]:
 
 def blocks(file: IO[str]) -> Iterator[str]:
     for block in iter(partial(file.read, BLOCK), ""):
+        # Files that were joined together have a mark at the start of each.
         yield without_nul(block).replace(BYTE_ORDER_MARK, "")
 
 

@@ -20,8 +20,8 @@ def offsets_of(lengths: Ints | Flags) -> NDArray[np.int64]:
 
 def places_in_runs(offsets: Ints) -> Ints:
     """0, 1, 2... starting again at each run."""
-    places = np.arange(offsets[-1], dtype=offsets.dtype)
-    places -= np.repeat(offsets[:-1], np.diff(offsets))
+    places = np.arange(offsets[-1], dtype=np.intp)
+    places -= np.repeat(offsets[:-1].astype(np.intp), np.diff(offsets))
     return places
 
 

@@ -1,17 +1,19 @@
 """How much memory and how many threads a job may use."""
 
+import math
+import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Self
-
-import duckdb
 
 from lmstore.errors import UsageError, check_range
 
 MINIMUM_MEMORY = 500_000_000
 _MEMORY_PER_THREAD = 400_000_000
-_DUCKDB_DEFAULT_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,22 @@ def parse_size(size: str | int) -> int:
 
 @cache
 def _machine() -> tuple[int, int]:
-    # DuckDB already knows how to read a container's limits.
-    query = "select current_setting('memory_limit'), current_setting('threads')"
-    [(limit, cores)] = duckdb.execute(query).fetchall()
-    return int(parse_size(limit) / _DUCKDB_DEFAULT_SHARE), cores
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for limit, *_ in _control_group_limits("memory.max", "memory/memory.limit_in_bytes"):
+        memory = min(memory, limit)
+    for quota, period in _control_group_limits("cpu.max"):
+        cores = min(cores, math.ceil(quota / period))
+    return memory, cores
+
+
+def _control_group_limits(*names: str) -> Iterator[list[int]]:
+    """The limits that Linux sets on this process's container or service, and on those around it."""
+    own = "/"
+    with suppress(OSError):
+        own += Path("/proc/self/cgroup").read_text().partition("0::/")[2].strip()
+    for group in (Path(own), *Path(own).parents):
+        for name in names:
+            # A limit that is not set reads "max".
+            with suppress(OSError, ValueError):
+                yield [int(word) for word in Path(f"/sys/fs/cgroup{group}", name).read_text().split()]

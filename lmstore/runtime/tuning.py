@@ -1,11 +1,13 @@
 """Process-wide choices that must be made before NumPy loads."""
 
+import ctypes
 import os
 import platform
 import re
 import sys
 from pathlib import Path
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _ZEN_4 = re.compile(r"AuthenticAMD\s+cpu family\s*: 25\b.*\bavx512f\b", re.S)
 
 
@@ -25,11 +27,16 @@ class _NoPandas:
             raise ModuleNotFoundError(name=name)
 
 
-def trim_start_up() -> None:
-    """For the command line only, which owns its process.
-
-    PyArrow imports pandas, if it is installed, to see whether an array came from it. No command
-    uses pandas or BLAS threads, and together they cost more than a small ingest.
-    """
+def tune_own_process() -> None:
+    """For the command line only, which owns its process."""
+    # PyArrow imports pandas, if it is installed, to see whether an array came from it. No command
+    # uses pandas or BLAS threads, and together they cost more than a small ingest.
     sys.meta_path.insert(0, _NoPandas())
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The first touch of fresh memory is slow, so Arrow and NumPy share one heap that keeps what they free.
+    if "CS_GNU_LIBC_VERSION" in os.confstr_names:
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+        os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(_M_TRIM_THRESHOLD, 64 << 20)

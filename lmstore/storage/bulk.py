@@ -1,14 +1,16 @@
 """Moves many rows in and out of DuckDB, as Arrow."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
-from typing import Any
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 ROW_GROUP = 122_880
-_FLUSH_BYTES = 40_000_000
+_ENOUGH_BYTES = 60_000_000
 
 
 class _Once:
@@ -48,29 +50,43 @@ def stored_words(connection: DuckDBPyConnection) -> pa.LargeStringArray:
 
 
 class Appender:
-    """Inserts whole row groups, several at a time: DuckDB compresses those in parallel, and once."""
+    """Appends to tables in the background, so that the next rows are made while DuckDB compresses.
 
-    def __init__(self, connection: DuckDBPyConnection, table: str) -> None:
-        self._connection, self._table = connection, table
-        self._waiting: list[pa.RecordBatch] = []
+    It inserts whole row groups, which DuckDB writes once and in parallel. The connection must not be
+    used for anything else from the first `append` until the appender is closed.
+    """
 
-    def append(self, rows: pa.RecordBatch) -> None:
-        self._waiting.append(rows)
-        if sum(batch.nbytes for batch in self._waiting) > _FLUSH_BYTES:
-            waiting = pa.Table.from_batches(self._waiting)
-            whole_groups = len(waiting) - len(waiting) % ROW_GROUP or len(waiting)
-            self._waiting = waiting[whole_groups:].to_batches()
-            self._insert(waiting[:whole_groups])
+    def __init__(self, connection: DuckDBPyConnection, threads: int) -> None:
+        self._connection = connection
+        self._enough_rows = ROW_GROUP * max(4, min(threads, 16))
+        self._waiting: dict[str, pa.Table] = {}
+        self._writer = ThreadPoolExecutor(1)
+        self._under_way: deque[Future[None]] = deque()
 
-    def flush(self) -> None:
-        if self._waiting:
-            self._insert(pa.Table.from_batches(self._waiting))
-            self._waiting = []
+    def __enter__(self) -> Self:
+        return self
 
-    def _insert(self, rows: pa.Table) -> None:
-        groups = [
-            rows[start : start + ROW_GROUP].combine_chunks()
-            for start in range(0, len(rows), ROW_GROUP)
-        ]
-        if groups:
-            insert(self._connection, self._table, pa.concat_tables(groups))
+    def __exit__(self, error_type: object, *_: object) -> None:
+        with self._writer:
+            if error_type is None:
+                for table, rows in self._waiting.items():
+                    self._send(table, rows)
+                for pending in self._under_way:
+                    pending.result()
+
+    def append(self, table: str, batch: pa.RecordBatch) -> None:
+        rows = pa.Table.from_batches([batch])
+        if table in self._waiting:
+            rows = pa.concat_tables([self._waiting[table], rows])
+        if len(rows) >= self._enough_rows or rows.nbytes > _ENOUGH_BYTES:
+            whole_groups = len(rows) - len(rows) % ROW_GROUP or len(rows)
+            self._send(table, rows[:whole_groups])
+            rows = rows[whole_groups:]
+        self._waiting[table] = rows
+
+    def _send(self, table: str, rows: pa.Table) -> None:
+        starts = range(0, len(rows), ROW_GROUP)
+        if groups := [rows[start : start + ROW_GROUP].combine_chunks() for start in starts]:
+            self._under_way.append(self._writer.submit(insert, self._connection, table, pa.concat_tables(groups)))
+        while len(self._under_way) > 2:
+            self._under_way.popleft().result()

@@ -45,7 +45,7 @@ class Draft:
     """The right to change one store. `connection` is on the draft once `begin` has been called."""
 
     def __init__(self, store: Path, budget: Budget, cleanup: ExitStack, wait: float) -> None:
-        self.store = store
+        self.store, self.budget = store, budget
         self.folder = work_folder(store)
         self._path = self.folder / "draft.duckdb"
         self._original: IO[bytes] | None = None

@@ -23,7 +23,9 @@ def mix(values: Keys) -> Keys:
 def weighted(values: Keys, places: Ints) -> Keys:
     """Each value times an odd number that depends on its place. A run's hash is their sum."""
     weights = mix(np.arange(places.max(initial=0) + 1, dtype=np.uint64)) | np.uint64(1)
-    return values * weights.take(places)
+    products = weights.take(places)
+    products *= values
+    return products
 
 
 def hash_runs(values: Keys, offsets: Ints) -> Keys:

@@ -16,25 +16,48 @@ with changes as (
     from patched_{{ n + 1 }}
     {% endif %}
 ),
-net as (
+net as materialized (
     select {{ gram }}, {{ (splits + ['continuation']) | each('sum({0}_count)::bigint as {0}_count') }}
     from changes
     group by {{ gram }}
+),
+stored as (
+    {% if n > 1 %}
+    select {{ gram }}, {{ columns }}, rowid as more_row from lm_counts_{{ n }}_more semi join net using ({{ gram }})
+    union all by name
+    select {{ gram }}, 1 as train_count, 1 as continuation_count, rowid as once_row
+    from lm_counts_{{ n }}_once semi join net using ({{ gram }})
+    {% else %}
+    select *, rowid as more_row from lm_counts_1
+    {% endif %}
+),
+summed as (
+    select
+        {{ gram }},
+        {% for column in columns.split(', ') %}
+        coalesce(stored.{{ column }}, 0) + net.{{ column }} as {{ column }},
+        {% endfor %}
+        coalesce(stored.train_count, 0) > 0 as was_in_train,
+        more_row,
+        {{ 'once_row' if n > 1 }}
+    from net
+    left join stored using ({{ gram }})
 )
-select
-    {{ gram }},
-    {% for column in columns.split(', ') %}
-    coalesce(stored.{{ column }}, 0) + net.{{ column }} as {{ column }},
-    {% endfor %}
-    coalesce(stored.train_count, 0) > 0 as was_in_train,
-    stored.rowid as stored_row
-from lm_counts_{{ n }} as stored
-right join net using ({{ gram }});
+select *, train_count = 1 and dev_count + test_count = 0 {{ 'and continuation_count = 1' if n < order }} as is_once
+from summed;
 
-delete from lm_counts_{{ n }} where rowid in (select stored_row from patched_{{ n }});
-
-insert into lm_counts_{{ n }}
+{% set more = 'lm_counts_%d_more' % n if n > 1 else 'lm_counts_1' %}
+delete from {{ more }} where rowid in (select more_row from patched_{{ n }});
+insert into {{ more }}
 select {{ gram }}, {{ columns }}
 from patched_{{ n }}
-where train_count + dev_count + test_count > 0 {{ 'or w1 <= %d' % END if n == 1 }};
+{% if n == 1 %}
+where train_count + dev_count + test_count > 0 or w1 <= {{ END }};
+{% else %}
+where train_count + dev_count + test_count > 0 and not is_once
+order by w{{ n - 1 }};
+
+delete from lm_counts_{{ n }}_once where rowid in (select once_row from patched_{{ n }});
+insert into lm_counts_{{ n }}_once select {{ gram }} from patched_{{ n }} where is_once order by w{{ n - 1 }};
+{% endif %}
 {% endfor %}
