@@ -15,7 +15,18 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from measuring import LMSTORE, fresh_ingest, lmplz, medians, on_path, pretokenized, print_table, process, query, seconds_of
+from measuring import (
+    LMSTORE,
+    fresh_ingest,
+    lmplz,
+    medians,
+    on_path,
+    pretokenized,
+    print_table,
+    process,
+    query,
+    seconds_of,
+)
 
 import lmstore
 from lmstore.ingestion.job import find_changes
@@ -49,9 +60,18 @@ def text(corpus: Path, store: Path) -> Rows:
         for path in (corpus / "raw").rglob("*.txt"):
             nltk.word_tokenize(path.read_text("utf-8"))
 
-    raw, lines = medians(5, lambda: fresh_ingest(store, corpus / "raw").seconds, lambda: fresh_ingest(store, *pretokenized(corpus)).seconds)
+    raw, lines = medians(
+        5,
+        lambda: fresh_ingest(store, corpus / "raw").seconds,
+        lambda: fresh_ingest(store, *pretokenized(corpus)).seconds,
+    )
     yield "Ingest `raw/`", raw, "Ingest the pretokenized files", lines
-    yield "Read, segment and tokenize `raw/`", *medians(ROUNDS, lambda: seconds_of(ours)), "NLTK's Punkt and word tokenizer", seconds_of(theirs)
+    yield (
+        "Read, segment and tokenize `raw/`",
+        *medians(ROUNDS, lambda: seconds_of(ours)),
+        "NLTK's Punkt and word tokenizer",
+        seconds_of(theirs),
+    )
 
 
 def incremental(corpus: Path, store: Path) -> Rows:
@@ -78,7 +98,9 @@ def incremental(corpus: Path, store: Path) -> Rows:
         return fresh_ingest(store, folder).seconds
 
     one_percent = set_aside(0.01)
-    full, added, nothing = medians(5, lambda: build_without(one_percent), lambda: adding(one_percent), lambda: adding({}))
+    full, added, nothing = medians(
+        5, lambda: build_without(one_percent), lambda: adding(one_percent), lambda: adding({})
+    )
     yield "Ingest `raw/` with nothing new", nothing, "A full build", full
     yield "Add 1% to it", added, "A full build", full
     small = [set_aside(0.001) for _ in range(50)]
@@ -87,7 +109,12 @@ def incremental(corpus: Path, store: Path) -> Rows:
         adding(part)
     grown = store.stat().st_size
     build_without()
-    yield "MB after 50 additions of 0.1%", grown / 1e6, "MB of a fresh build", store.stat().st_size / 1e6
+    yield (
+        "MB after 50 additions of 0.1%",
+        grown / 1e6,
+        "MB of a fresh build",
+        store.stat().st_size / 1e6,
+    )
 
 
 def models(corpus: Path, store: Path) -> Rows:
@@ -95,20 +122,47 @@ def models(corpus: Path, store: Path) -> Rows:
 
     arpa, binary = store.with_name("theirs.arpa"), store.with_name("theirs.binary")
     export = command("export", store, store.with_name("ours.arpa"), "--replace")
-    ours, theirs = medians(ROUNDS, lambda: fresh_ingest(store, *pretokenized(corpus)).seconds + export(), lambda: lmplz(corpus, arpa, 3).seconds)
+    ours, theirs = medians(
+        ROUNDS,
+        lambda: fresh_ingest(store, *pretokenized(corpus)).seconds + export(),
+        lambda: lmplz(corpus, arpa, 3).seconds,
+    )
     yield "Ingest and export ARPA", ours, "`lmplz`", theirs
 
     process(on_path("build_binary"), arpa, binary)
-    lines, peer, model = lines_of(corpus / "test.txt"), kenlm.Model(str(binary)), lmstore.load_model(store)
+    lines, peer, model = (
+        lines_of(corpus / "test.txt"),
+        kenlm.Model(str(binary)),
+        lmstore.load_model(store),
+    )
     yield "Load the whole model", seconds_of(model.load), "", ""
-    ours, theirs = medians(7, lambda: seconds_of(lambda: model.score(lines)), lambda: seconds_of(lambda: list(map(peer.score, lines))))
+    ours, theirs = medians(
+        7,
+        lambda: seconds_of(lambda: model.score(lines)),
+        lambda: seconds_of(lambda: list(map(peer.score, lines))),
+    )
     yield "`model.score` on `test.txt`, loaded", ours, "The `kenlm` module, loaded", theirs
     contexts = [" ".join(line.split()[:4]) for line in lines[::100]]
-    yield "`model.predict`, loaded", seconds_of(lambda: list(map(model.predict, contexts))) / len(contexts), "", ""
-    yield "`model.generate` of 1,000 sentences, loaded", seconds_of(lambda: model.generate(1000, seed=1)), "", ""
+    yield (
+        "`model.predict`, loaded",
+        seconds_of(lambda: list(map(model.predict, contexts))) / len(contexts),
+        "",
+        "",
+    )
+    yield (
+        "`model.generate` of 1,000 sentences, loaded",
+        seconds_of(lambda: model.generate(1000, seed=1)),
+        "",
+        "",
+    )
     store.with_name("line.txt").write_text("one of the most important things in the world .")
     yield "`lmstore predict`", *medians(ROUNDS, command("predict", store, "one of the")), "", ""
-    yield "`lmstore score`, one line", *medians(ROUNDS, command("score", store, store.with_name("line.txt"))), "", ""
+    yield (
+        "`lmstore score`, one line",
+        *medians(ROUNDS, command("score", store, store.with_name("line.txt"))),
+        "",
+        "",
+    )
 
 
 def with_typo(word: str, rng: random.Random) -> str:
@@ -127,31 +181,68 @@ def spelling(corpus: Path, store: Path) -> Rows:
         return len(word) > 2 and word.isalpha() and word.islower()
 
     rng, peer = random.Random(0), SymSpell(max_dictionary_edit_distance=2)
-    usable = [words for words in map(str.split, lines_of(corpus / "test.txt")) if any(map(is_plain, words))]
+    usable = [
+        words
+        for words in map(str.split, lines_of(corpus / "test.txt"))
+        if any(map(is_plain, words))
+    ]
     clean = rng.sample(usable, 1000)
-    places = [rng.choice([at for at, word in enumerate(words) if is_plain(word)]) for words in clean]
-    typed = [[*words[:at], with_typo(words[at], rng), *words[at + 1 :]] for words, at in zip(clean, places, strict=True)]
+    places = [
+        rng.choice([at for at, word in enumerate(words) if is_plain(word)]) for words in clean
+    ]
+    typed = [
+        [*words[:at], with_typo(words[at], rng), *words[at + 1 :]]
+        for words, at in zip(clean, places, strict=True)
+    ]
     fresh_ingest(store, *pretokenized(corpus))
     with lmstore.open(store) as opened:
-        ours = [line.split() for line in opened.correct(map(" ".join, typed + clean))["corrected"].to_pylist()]
-        for word, count in opened.sql("select word, count from zipf where split = 'train'").fetchall():
+        ours = [
+            line.split()
+            for line in opened.correct(map(" ".join, typed + clean))["corrected"].to_pylist()
+        ]
+        for word, count in opened.sql(
+            "select word, count from zipf where split = 'train'"
+        ).fetchall():
             peer.create_dictionary_entry(word, count)
-    theirs = [[peer.lookup(word, Verbosity.TOP, include_unknown=True)[0].term if word.isalpha() else word for word in words] for words in typed + clean]
+    theirs = [
+        [
+            peer.lookup(word, Verbosity.TOP, include_unknown=True)[0].term
+            if word.isalpha()
+            else word
+            for word in words
+        ]
+        for words in typed + clean
+    ]
 
     def rates(corrected: list[list[str]]) -> list[str]:
-        mended = [new[at] == old[at] for new, old, at in zip(corrected, clean, places, strict=False)]
+        mended = [
+            new[at] == old[at] for new, old, at in zip(corrected, clean, places, strict=False)
+        ]
         whole = [new == old for new, old in zip(corrected, clean, strict=False)]
-        changed = [a != b for new, old in zip(corrected[len(clean) :], clean, strict=True) for a, b in zip(new, old, strict=True) if b.isalpha()]
+        changed = [
+            a != b
+            for new, old in zip(corrected[len(clean) :], clean, strict=True)
+            for a, b in zip(new, old, strict=True)
+            if b.isalpha()
+        ]
         return [f"{sum(each) / len(each):.1%}" for each in (mended, whole, changed)]
 
-    names = ["`correct`: typos mended", "`correct`: sentences restored", "`correct`: clean words changed"]
+    names = [
+        "`correct`: typos mended",
+        "`correct`: sentences restored",
+        "`correct`: clean words changed",
+    ]
     for name, own, other in zip(names, rates(ours), rates(theirs), strict=True):
         yield name, own, "symspellpy", other
 
 
 def experiments(corpus: Path, store: Path) -> Rows:
-    arpa, grid, folds = (store.with_name(name) for name in ("model.arpa", "grid.toml", "folds.toml"))
-    grid.write_text('[experiment]\norders = [1, 2, 3]\nsmoothing = ["mle", "laplace", "witten_bell", "absolute", "kneser_ney"]')
+    arpa, grid, folds = (
+        store.with_name(name) for name in ("model.arpa", "grid.toml", "folds.toml")
+    )
+    grid.write_text(
+        '[experiment]\norders = [1, 2, 3]\nsmoothing = ["mle", "laplace", "witten_bell", "absolute", "kneser_ney"]'
+    )
     folds.write_text("[experiment]\nfolds = 5")
     ingest, crossed, compared, kenlm = medians(
         ROUNDS,
@@ -171,11 +262,24 @@ def analytics(corpus: Path, store: Path) -> Rows:
     fresh_ingest(store, corpus / "raw")
     with lmstore.open(store) as opened:
         sentences = [tokens for (tokens,) in opened.sql("select tokens from sentences").fetchall()]
-        theirs = seconds_of(lambda: BigramCollocationFinder.from_documents(sentences).nbest(BigramAssocMeasures.likelihood_ratio, 20))
+        theirs = seconds_of(
+            lambda: BigramCollocationFinder.from_documents(sentences).nbest(
+                BigramAssocMeasures.likelihood_ratio, 20
+            )
+        )
         del sentences
-        yield "`lmstore collocations`", *medians(ROUNDS, command("collocations", store)), "NLTK", theirs
+        yield (
+            "`lmstore collocations`",
+            *medians(ROUNDS, command("collocations", store)),
+            "NLTK",
+            theirs,
+        )
         documents = [path.read_text("utf-8") for path in (corpus / "raw").rglob("*.txt")]
-        ours, theirs = medians(ROUNDS, lambda: seconds_of(opened.bag_of_words), lambda: seconds_of(lambda: CountVectorizer().fit_transform(documents)))
+        ours, theirs = medians(
+            ROUNDS,
+            lambda: seconds_of(opened.bag_of_words),
+            lambda: seconds_of(lambda: CountVectorizer().fit_transform(documents)),
+        )
         yield "`store.bag_of_words`", ours, "scikit-learn's CountVectorizer", theirs
 
 
@@ -189,16 +293,28 @@ def small(corpus: Path, store: Path) -> Rows:
     sentences = [line.split() for line in lines_of(store.with_name("train.txt"))]
     ours, theirs = medians(
         5,
-        lambda: fresh_ingest(store, *pretokenized(store.parent)).seconds + command("evaluate", store)(),
+        lambda: (
+            fresh_ingest(store, *pretokenized(store.parent)).seconds + command("evaluate", store)()
+        ),
         lambda: seconds_of(lambda: MLE(3).fit(*padded_everygram_pipeline(3, sentences))),
     )
-    yield f"Text to perplexity, {sum(map(len, sentences)):,} training tokens", ours, "`nltk.lm`, counting alone", theirs
+    yield (
+        f"Text to perplexity, {sum(map(len, sentences)):,} training tokens",
+        ours,
+        "`nltk.lm`, counting alone",
+        theirs,
+    )
     yield "`lmstore --help`", *medians(5, command("--help")), "", ""
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (text, incremental, models, spelling, experiments, analytics, small)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parts = {
+        part.__name__: part
+        for part in (text, incremental, models, spelling, experiments, analytics, small)
+    }
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("corpus", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))
     given = parser.parse_args()

@@ -28,9 +28,15 @@ class Measured:
 
 
 def process(*command: object, stdin: Path | None = None) -> Measured:
-    with open(stdin or os.devnull, "rb") as source, tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+    with (
+        open(stdin or os.devnull, "rb") as source,
+        tempfile.TemporaryFile() as output,
+        tempfile.TemporaryFile() as errors,
+    ):
         started = time.perf_counter()
-        child = subprocess.Popen(list(map(str, command)), stdin=source, stdout=output, stderr=errors)
+        child = subprocess.Popen(
+            list(map(str, command)), stdin=source, stdout=output, stderr=errors
+        )
         _, status, usage = os.wait4(child.pid, 0)
         seconds, child.returncode = time.perf_counter() - started, status
         output.seek(0)

@@ -16,7 +16,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from measuring import LMSTORE, Measured, fresh_ingest, lmplz, pretokenized, print_table, process, query
+from measuring import (
+    LMSTORE,
+    Measured,
+    fresh_ingest,
+    lmplz,
+    pretokenized,
+    print_table,
+    process,
+    query,
+)
 
 
 @dataclass(frozen=True)
@@ -43,12 +52,18 @@ def run_kenlm(corpus: Path, folder: Path, order: int, _: list[str]) -> Round:
 
 def run_tongrams(corpus: Path, folder: Path, order: int, _: list[str]) -> Round:
     index = folder / "index.bin"
-    build = process("estimate", corpus / "train.txt", order, "--ram", 2, "--tmp", folder / "tmp", "--out", index)
+    build = process(
+        "estimate", corpus / "train.txt", order, "--ram", 2, "--tmp", folder / "tmp", "--out", index
+    )
     return Round(build, process("score", index, corpus / "test.txt"), index.stat().st_size)
 
 
-def compare(corpus: Path, order: int, rounds: int, budget: list[str], tongrams: bool) -> Iterator[list[object]]:
-    tools = {"lmstore": run_lmstore, "KenLM": run_kenlm} | ({"Tongrams": run_tongrams} if tongrams else {})
+def compare(
+    corpus: Path, order: int, rounds: int, budget: list[str], tongrams: bool
+) -> Iterator[list[object]]:
+    tools = {"lmstore": run_lmstore, "KenLM": run_kenlm} | (
+        {"Tongrams": run_tongrams} if tongrams else {}
+    )
     results: dict[str, list[Round]] = {name: [] for name in tools}
     for _ in range(rounds):
         for name, run in tools.items():
@@ -57,7 +72,10 @@ def compare(corpus: Path, order: int, rounds: int, budget: list[str], tongrams: 
     ours, theirs = results["lmstore"][0].perplexity, results["KenLM"][0].perplexity
     assert math.isclose(ours, theirs, rel_tol=1e-5), f"the perplexities differ: {ours} and {theirs}"
 
-    totals = {name: statistics.median(each.build.seconds + each.score.seconds for each in runs) for name, runs in results.items()}
+    totals = {
+        name: statistics.median(each.build.seconds + each.score.seconds for each in runs)
+        for name, runs in results.items()
+    }
     for name, runs in results.items():
         yield [
             order,
@@ -73,7 +91,9 @@ def compare(corpus: Path, order: int, rounds: int, budget: list[str], tongrams: 
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--orders", type=int, nargs="+", default=[3, 5])
     parser.add_argument("--rounds", type=int, default=3)
@@ -82,8 +102,25 @@ def main() -> None:
     given = parser.parse_args()
     budget = ["--memory", given.memory] if given.memory else []
     tongrams = bool(shutil.which("estimate")) and not given.no_tongrams
-    header = ["Order", "Tool", "Build, s", "Score, s", "Total, s", "Against lmstore", "Peak MB", "File MB", "Perplexity"]
-    print_table(header, (row for order in given.orders for row in compare(given.corpus, order, given.rounds, budget, tongrams)))
+    header = [
+        "Order",
+        "Tool",
+        "Build, s",
+        "Score, s",
+        "Total, s",
+        "Against lmstore",
+        "Peak MB",
+        "File MB",
+        "Perplexity",
+    ]
+    print_table(
+        header,
+        (
+            row
+            for order in given.orders
+            for row in compare(given.corpus, order, given.rounds, budget, tongrams)
+        ),
+    )
 
 
 if __name__ == "__main__":

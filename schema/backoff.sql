@@ -66,7 +66,7 @@ contexts_{{ n }} as materialized (
     from (
         {{ masses }}
     )
-    {% if n > 2 %}
+    {% if n > 1 %}
     semi join probabilities_{{ n - 1 }} using ({{ context | commas }})
     {% endif %}
     {{ 'group by ' ~ context | commas if context }}
@@ -77,7 +77,6 @@ probabilities_{{ n }} as materialized (
         {% block probability scoped %}kept / total + backoff * lower.probability{% endblock %} as probability
     from (
         {{ masses }}
-            {% if n > 1 %}
             and (
                 case scope
                     when 'dev' then dev_count > 0
@@ -88,7 +87,6 @@ probabilities_{{ n }} as materialized (
                 -- Held-out text reaches these through its unknown words, which are counted as themselves.
                 or {{ UNKNOWN }} in ({{ gram | commas }})
             )
-            {% endif %}
     ) as masses
     join contexts_{{ n }} as contexts on {{ matching('masses', context, 'contexts') }}
     -- Always matches. As an inner join it might be joined to the contexts first, which explodes.

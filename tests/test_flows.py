@@ -60,7 +60,9 @@ def latest_run(task_count):
                 each.name.rpartition("-")[0]: each.run_count for each in tasks
             }
 
-        keys = {each.key for each in client.read_artifacts() if each.flow_run_id == flow_run.id} - {None}
+        keys = {each.key for each in client.read_artifacts() if each.flow_run_id == flow_run.id} - {
+            None
+        }
         log = " ".join(
             each.message for each in client.read_logs() if each.flow_run_id == flow_run.id
         )
@@ -84,7 +86,7 @@ def test_the_ingest_flow_has_tasks_logs_and_an_artifact(store, tmp_path):
     assert tasks.keys() == {
         "find-changes",
         "read-and-tokenize",
-        "write-token-stream",
+        "start-draft",
         "count-ngrams",
         "publish",
     }

@@ -89,7 +89,9 @@ def count_shard(layout: Layout, slices: Slices) -> Counts:
         fields = layout.fields_in_text_order(n)
         # Padding makes a second <s>, which no real n-gram has.
         real = layout.unpack(keys, fields[1]) != START
-        once = ((continuation[0] if continuation else train) == 1) & (train == 1) & ((dev | test) == 0)
+        once = (
+            ((continuation[0] if continuation else train) == 1) & (train == 1) & ((dev | test) == 0)
+        )
         for table, wanted, its_columns in (("once", once, []), ("more", ~once, columns)):
             rows = np.flatnonzero(wanted & real)
             its_keys = [key.take(rows) for key in keys]

@@ -47,7 +47,9 @@ class Layout:
 
     def pack(self, fields: list[Keys]) -> list[Keys]:
         keys: list[Keys] = []
-        for values, (column, shift), (_, shift_before) in zip(fields, self.places, [(0, 0), *self.places], strict=False):
+        for values, (column, shift), (_, shift_before) in zip(
+            fields, self.places, [(0, 0), *self.places], strict=False
+        ):
             if column == len(keys):
                 keys.append(values.copy())
             else:

@@ -133,9 +133,8 @@ def _carry_out(
         text = run(steps.read_and_tokenize, plan, workspace)
         nothing_readable = plan.before.settings is None and plan.rejected_now and not plan.sources
         if plan.changes_store and not nothing_readable:
-            run(steps.write_token_stream, draft, plan, text)
-            del text
-            patched_tokens = run(steps.count_ngrams, draft, plan, workspace)
+            new = run(steps.start_draft, draft, plan, text)
+            patched_tokens = run(steps.count_ngrams, draft, plan, new, workspace)
             run(steps.publish, draft, plan, started_at, patched_tokens)
 
 

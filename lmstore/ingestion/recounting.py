@@ -1,5 +1,11 @@
 """Brings the draft's counts into line with its token stream."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from lmstore.counting.counter import table_suffixes
@@ -9,10 +15,13 @@ from lmstore.counting.tables import (
     refresh_count_classes,
     sentences_in,
 )
+from lmstore.ingestion.writing import NewSentences
 from lmstore.runtime.workspace import Workspace
 from lmstore.schema import END
-from lmstore.storage.connection import value
+from lmstore.storage.bulk import Appender
+from lmstore.storage.connection import another_session, value
 
+_NOT_PLACED = 255
 _MOST_PATCHED = 0.08
 """Patched rows leave holes and compress less well. Past this share of the tokens, all is recounted."""
 
@@ -22,8 +31,35 @@ def remember_placements(connection: DuckDBPyConnection) -> None:
     connection.execute("create temp table placed_before as from lm_placements()")
 
 
-def update_counts(connection: DuckDBPyConnection, order: int, workspace: Workspace) -> int:
-    """Returns how many tokens have been patched in or out since the last full count."""
+def update_counts(connection: DuckDBPyConnection, new: NewSentences, workspace: Workspace) -> int:
+    """Stores the new sentences too. Returns the tokens patched in or out since the last full count."""
+    order = new.settings.order
+    gained, lost, total = _compare_placements(connection, order)
+    earlier = "select coalesce(arg_max(patched_tokens, ingestion_id), 0) from lm_ingestions"
+    patched = gained + lost + value(connection, earlier)
+
+    if patched > _MOST_PATCHED * total:
+        patched = 0
+        for suffix in table_suffixes(order):
+            connection.execute(f"truncate lm_counts_{suffix}")
+        _drop_removed_documents(connection)
+        # Only a checkpoint frees the old rows' blocks for the new ones.
+        connection.execute("checkpoint store")
+        with _sentences(connection, "placed_now", new, workspace) as sentences:
+            fill_counts(connection, "lm_counts", sentences, order, workspace)
+    else:
+        with _sentences(connection, "gained", new, workspace) as sentences:
+            count_temporarily(connection, "gained", sentences, order, workspace)
+        count_temporarily(connection, "lost", sentences_in(connection, "lm_placed('lost')"), order, workspace)
+        if gained or lost:
+            _run(connection, "patch_counts", order)
+        _drop_removed_documents(connection)
+    refresh_count_classes(connection)
+    return patched
+
+
+def _compare_placements(connection: DuckDBPyConnection, order: int) -> list[int]:
+    """The tokens of the documents that gained a place, that lost one, and that have one now."""
     if value(connection, "select exists (from lm_sources where dedupe)"):
         mark_repeats(connection, order)
     connection.execute(
@@ -33,43 +69,29 @@ def update_counts(connection: DuckDBPyConnection, order: int, workspace: Workspa
         create temp table lost as from placed_before anti join placed_now using (document_id, splits)
         """
     )
-    gained, lost, total = (
-        value(
-            connection,
-            f"select coalesce(sum(tokens), 0) from lm_documents semi join {placed} using (document_id)",
-        )
-        for placed in ("gained", "lost", "placed_now")
-    )
-    patched = (
-        gained
-        + lost
-        + value(
-            connection,
-            "select coalesce(arg_max(patched_tokens, ingestion_id), 0) from lm_ingestions",
-        )
-    )
+    tokens = "select coalesce(sum(tokens), 0) from lm_documents semi join {} using (document_id)"
+    return [value(connection, tokens.format(placed)) for placed in ("gained", "lost", "placed_now")]
 
-    if patched > _MOST_PATCHED * total:
-        patched = 0
-        for suffix in table_suffixes(order):
-            connection.execute(
-                f"truncate lm_counts_{suffix}"
-            )
-        _drop_removed_documents(connection)
-        # Only a checkpoint frees the old tables' blocks for the new ones.
-        connection.execute("checkpoint store")
-        sentences = sentences_in(connection, "lm_placed('placed_now')")
-        fill_counts(connection, "lm_counts", sentences, order, workspace)
-    else:
-        if gained or lost:
-            for change in ("gained", "lost"):
-                sentences = sentences_in(connection, f"lm_placed('{change}')")
-                count_temporarily(connection, change, sentences, order, workspace)
-            _run(connection, "patch_counts", order)
-        _drop_removed_documents(connection)
-    if gained or lost:
-        refresh_count_classes(connection)
-    return patched
+
+@contextmanager
+def _sentences(connection: DuckDBPyConnection, placements: str, new: NewSentences, workspace: Workspace) -> Iterator[Iterator[pa.RecordBatch]]:
+    """The stored sentences that have one of the placements, and then the new ones, stored as they pass."""
+    first_id = int(new.document_ids.min(initial=2**62))
+    query = f"select document_id, splits[1], splits[2], splits[3] from {placements} where document_id >= {first_id}"
+    documents, *columns = connection.sql(query).fetchnumpy().values()
+    splits = np.full((len(new.document_ids) + 1, len(columns)), _NOT_PLACED, np.uint8)
+    splits[documents - first_id] = np.transpose(columns)
+
+    def passing(appender: Appender) -> Iterator[pa.RecordBatch]:
+        for rows in new.rows():
+            appender.append("lm_sentences", rows)
+            split_ids = splits[rows["document_id"].to_numpy() - first_id, rows["hashed_split"].to_numpy()]
+            placed = pa.record_batch({"split_id": split_ids, "word_ids": rows["word_ids"]})
+            yield placed.filter(split_ids != _NOT_PLACED) if _NOT_PLACED in split_ids else placed
+        appender.flush()
+
+    with another_session(connection) as session, Appender(session, workspace.budget.threads) as appender:
+        yield chain(sentences_in(connection, f"lm_placed('{placements}')"), passing(appender))
 
 
 def mark_repeats(connection: DuckDBPyConnection, order: int) -> None:

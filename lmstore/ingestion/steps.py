@@ -7,7 +7,7 @@ from lmstore.errors import LmstoreError
 from lmstore.ingestion.planning import Plan
 from lmstore.ingestion.recounting import forget_unused_words, remember_placements, update_counts
 from lmstore.ingestion.tokenizing import Tokenized, tokenize_sources
-from lmstore.ingestion.writing import write_catalog, write_text
+from lmstore.ingestion.writing import NewSentences, write_catalog, write_documents
 from lmstore.runtime.progress import repeatable
 from lmstore.runtime.workspace import Workspace
 from lmstore.schema import DEV, SPLITS, TEST, TRAIN
@@ -37,21 +37,20 @@ def read_and_tokenize(plan: Plan, workspace: Workspace) -> Tokenized:
     return text
 
 
-def write_token_stream(draft: Draft, plan: Plan, text: Tokenized) -> None:
+def start_draft(draft: Draft, plan: Plan, text: Tokenized) -> NewSentences:
+    """Copies the store, and writes the sources, documents and words into the copy."""
     draft.begin(plan.settings.order)
     remember_placements(draft.connection)
     write_catalog(draft.connection, plan)
-    write_text(draft.connection, text, plan.settings, draft.budget.threads)
-    if plan.before.settings is None and not value(
-        draft.connection, "select count(*) from lm_sentences"
-    ):
-        raise LmstoreError(
-            "the input holds no sentence, so no store was made: name files that have text"
-        )
+    new = write_documents(draft.connection, text, plan.settings, draft.budget.threads)
+    if plan.before.settings is None and not value(draft.connection, "select sum(tokens) from lm_documents"):
+        raise LmstoreError("the input holds no sentence, so no store was made: name files that have text")
+    return new
 
 
-def count_ngrams(draft: Draft, plan: Plan, workspace: Workspace) -> int:
-    patched_tokens = update_counts(draft.connection, plan.settings.order, workspace)
+def count_ngrams(draft: Draft, plan: Plan, new: NewSentences, workspace: Workspace) -> int:
+    """Writes the token stream, and brings the counts into line with it."""
+    patched_tokens = update_counts(draft.connection, new, workspace)
     forget_unused_words(draft.connection)
     if repeats := value(draft.connection, "select count(*) from lm_documents where repeated"):
         plan.notes.append(f"{repeats} repeated document(s) are left out")

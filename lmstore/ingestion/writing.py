@@ -1,6 +1,7 @@
 """Writes the sources, documents, words and sentences of a plan into the draft."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -45,13 +46,42 @@ def write_catalog(connection: DuckDBPyConnection, plan: Plan) -> None:
         )
 
 
-def write_text(connection: DuckDBPyConnection, text: Tokenized, settings: Settings, threads: int) -> None:
-    if not text.documents:
-        return
+@dataclass
+class NewSentences:
+    """The sentences of the documents just written. They are stored while they are being counted."""
+
+    settings: Settings
+    batches: list[tuple[Ints, Held]]
+    """Each with the store's id for each of the batch's own word ids."""
+    kept: Flags
+    document_ids: Ints
+    document_hashes: Keys
+
+    def rows(self) -> Iterator[pa.RecordBatch]:
+        """Rows of lm_sentences. This can be done once."""
+        settings, written = self.settings, np.zeros(len(self.kept), np.int64)
+        self.batches.reverse()
+        while self.batches:
+            store_ids, held = self.batches.pop()
+            rows = held.take()
+            documents = rows["document"].to_numpy()
+            ids, offsets = from_lists(rows["word_ids"])
+            by_document = settings.split_by == "document"
+            decisive = self.document_hashes[documents] if by_document else rows["hash"].to_numpy()
+            batch = {
+                "document_id": self.document_ids[documents],
+                "position": (_positions(documents, written) + 1).astype(np.int32),
+                "hashed_split": hashed_splits(decisive, settings.seed, settings.ratios),
+                "word_ids": as_lists(store_ids.take(ids), offsets),
+            }
+            yield _only(pa.record_batch(batch), self.kept[documents])
+
+
+def write_documents(connection: DuckDBPyConnection, text: Tokenized, settings: Settings, threads: int) -> NewSentences:
     first_id = value(connection, "select coalesce(max(document_id), 0) + 1 from lm_documents")
     vocabulary = stored_words(connection)
-    source_ids = np.concatenate([held.read()["source_id"].to_numpy().copy() for held in text.documents])
-    kept = ~np.isin(source_ids, list(text.failures))
+    source_ids = [held.read()["source_id"].to_numpy().copy() for held in text.documents]
+    kept = ~np.isin(np.concatenate([[], *source_ids]), list(text.failures))
     document_ids = first_id + np.cumsum(kept) - 1
     sentences, tokens, hashes = _document_totals(text)
     columns = {"document_id": document_ids, "sentences": sentences, "tokens": tokens, "token_hash": hashes}
@@ -64,19 +94,8 @@ def write_text(connection: DuckDBPyConnection, text: Tokenized, settings: Settin
                 rows = rows.append_column(name, pa.array(column[part]))
             rows = rows.append_column("repeated", pa.repeat(False, len(rows)))
             appender.append("lm_documents", _only(rows, kept[part]))
-
-        written = np.zeros(text.document_count, np.int64)
-        for store_ids, rows in _with_store_ids(vocabulary, text, appender):
-            documents = rows["document"].to_numpy()
-            ids, offsets = from_lists(rows["word_ids"])
-            decisive = hashes[documents] if settings.split_by == "document" else rows["hash"].to_numpy()
-            batch = {
-                "document_id": document_ids[documents],
-                "position": (_positions(documents, written) + 1).astype(np.int32),
-                "hashed_split": hashed_splits(decisive, settings.seed, settings.ratios),
-                "word_ids": as_lists(store_ids.take(ids), offsets),
-            }
-            appender.append("lm_sentences", _only(pa.record_batch(batch), kept[documents]))
+        batches = list(_with_store_ids(vocabulary, text, appender))
+    return NewSentences(settings, batches, kept, document_ids, hashes)
 
 
 def _only(rows: pa.RecordBatch, kept: Flags) -> pa.RecordBatch:
@@ -109,12 +128,12 @@ def _positions(documents: Ints, seen: Ints) -> Ints:
 
 def _with_store_ids(
     vocabulary: pa.LargeStringArray, text: Tokenized, appender: Appender
-) -> Iterator[tuple[Ints, pa.RecordBatch]]:
+) -> Iterator[tuple[Ints, Held]]:
     """Each batch of sentences, with the store's id for each of the batch's words.
 
     New words are added to lm_words. Ids are never reused, and a forgotten word is NULL.
     """
-    waiting = text.batches[::-1]
+    waiting, text.batches = text.batches[::-1], []
     while waiting:
         group, size = [], 0
         while waiting and size < max(_WORDS_PER_MERGE, len(vocabulary)):
@@ -136,4 +155,4 @@ def _with_store_ids(
         store_ids = np.r_[known_ids, new_ids].astype(np.int32).take(encoded.indices.to_numpy())
         start = len(known_ids)
         for own, sentences in group:
-            yield store_ids[start : (start := start + len(own))], sentences.take()
+            yield store_ids[start : (start := start + len(own))], sentences

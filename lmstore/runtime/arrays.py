@@ -20,9 +20,12 @@ def offsets_of(lengths: Ints | Flags) -> NDArray[np.int64]:
 
 def places_in_runs(offsets: Ints) -> Ints:
     """0, 1, 2... starting again at each run."""
-    places = np.arange(offsets[-1], dtype=np.intp)
-    places -= np.repeat(offsets[:-1].astype(np.intp), np.diff(offsets))
-    return places
+    lengths = np.diff(offsets)
+    lengths = lengths[lengths > 0]
+    steps = np.ones(offsets[-1], np.intp)
+    steps[:1] = 0
+    steps[np.cumsum(lengths[:-1])] = 1 - lengths[:-1]
+    return np.cumsum(steps, out=steps)
 
 
 def sum_runs(values: NDArray[np.generic], offsets: Ints) -> NDArray[np.generic]:

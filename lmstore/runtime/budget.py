@@ -47,7 +47,9 @@ def parse_size(size: str | int) -> int:
 @cache
 def _machine() -> tuple[int, int]:
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
     for limit, *_ in _control_group_limits("memory.max", "memory/memory.limit_in_bytes"):
         memory = min(memory, limit)
     for quota, period in _control_group_limits("cpu.max"):
@@ -64,4 +66,6 @@ def _control_group_limits(*names: str) -> Iterator[list[int]]:
         for name in names:
             # A limit that is not set reads "max".
             with suppress(OSError, ValueError):
-                yield [int(word) for word in Path(f"/sys/fs/cgroup{group}", name).read_text().split()]
+                yield [
+                    int(word) for word in Path(f"/sys/fs/cgroup{group}", name).read_text().split()
+                ]

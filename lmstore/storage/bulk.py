@@ -69,8 +69,7 @@ class Appender:
     def __exit__(self, error_type: object, *_: object) -> None:
         with self._writer:
             if error_type is None:
-                for table, rows in self._waiting.items():
-                    self._send(table, rows)
+                self.flush()
                 for pending in self._under_way:
                     pending.result()
 
@@ -84,9 +83,15 @@ class Appender:
             rows = rows[whole_groups:]
         self._waiting[table] = rows
 
+    def flush(self) -> None:
+        while self._waiting:
+            self._send(*self._waiting.popitem())
+
     def _send(self, table: str, rows: pa.Table) -> None:
         starts = range(0, len(rows), ROW_GROUP)
         if groups := [rows[start : start + ROW_GROUP].combine_chunks() for start in starts]:
-            self._under_way.append(self._writer.submit(insert, self._connection, table, pa.concat_tables(groups)))
+            self._under_way.append(
+                self._writer.submit(insert, self._connection, table, pa.concat_tables(groups))
+            )
         while len(self._under_way) > 2:
             self._under_way.popleft().result()

@@ -4,6 +4,7 @@ DuckDB allows one writer or many readers, never both. This way readers never wai
 snapshot, and a crash leaves the old file or the new one.
 """
 
+import fcntl
 import os
 import shutil
 import time
@@ -107,12 +108,14 @@ class Draft:
 @contextmanager
 def drafting(store: Path, budget: Budget, wait: float = DEFAULT_WAIT) -> Iterator[Draft]:
     """Waits for this writer's turn. Nothing reaches the store unless the draft is published."""
-    from filelock import FileLock
-
     store = Path(os.path.realpath(store))
     with ExitStack() as cleanup:
         try:
-            cleanup.enter_context(FileLock(store.with_name(f".{store.name}.lock")))
+            store.parent.mkdir(parents=True, exist_ok=True)
+            # Read-only, so that another user's lock file serves too. The system unlocks it at any exit.
+            lock = os.open(store.with_name(f".{store.name}.lock"), os.O_RDONLY | os.O_CREAT, 0o666)
+            cleanup.callback(os.close, lock)
+            fcntl.flock(lock, fcntl.LOCK_EX)
             shutil.rmtree(work_folder(store), ignore_errors=True)
             # Private, since a draft has the default permissions until it is published.
             work_folder(store).mkdir(mode=0o700)

@@ -42,17 +42,19 @@ class Stream:
             encoded.dictionary, encoded.indices.to_numpy(), np.r_[0, line_ends + 1], documents
         )
 
-    def expand(self, parts: pa.ListArray) -> Self:
-        """Replaces each type by a list of strings. Empty strings are dropped."""
+    def expand(self, parts: pa.ListArray, merge: bool = True) -> Self:
+        """Replaces each type by a list of strings. Empty strings are dropped, and equal ones merged."""
         strings = parts.flatten().cast(pa.string())
         kept = flags(pc.not_equal(strings, ""))
         bounds = offsets_of(kept)[parts.offsets.to_numpy() - parts.offsets[0].as_py()]
-        encoded = strings.filter(kept).dictionary_encode()
-        tokens = as_lists(encoded.indices, bounds).take(self.ids)
+        strings = strings.filter(kept)
+        types, places = strings, pa.array(np.arange(len(strings), dtype=np.int32))
+        if merge:
+            encoded = strings.dictionary_encode()
+            types, places = encoded.dictionary, encoded.indices
+        tokens = as_lists(places, bounds).take(self.ids)
         offsets = tokens.offsets.to_numpy()[self.offsets]
-        return replace(
-            self, types=encoded.dictionary, ids=tokens.values.to_numpy(), offsets=offsets
-        )
+        return replace(self, types=types, ids=tokens.values.to_numpy(), offsets=offsets)
 
     def renamed(self, types: pa.StringArray) -> Self:
         """Types may become equal. They are merged when the batch joins a vocabulary."""

@@ -42,7 +42,7 @@ def tokenize(text: bytes, settings: Settings, annotated: bool = False) -> tuple[
     chunks = _cleaned(stream.types, verbatim=settings.tokenizer == "whitespace")
 
     if {"segment": layout.segment, "tokenizer": layout.tokenizer} == PRETOKENIZED:
-        stream = stream.expand(pc.split_pattern(chunks, " "))
+        stream = stream.expand(pc.split_pattern(chunks, " "), merge=False)
     else:
         # Imported here because it loads Polars, which pretokenized text does without.
         from lmstore.text import running
