@@ -32,7 +32,7 @@ class Found:
             try:
                 with open(self.path, "rb", buffering=0) as file:
                     digest = hashlib.sha256()
-                    while block := file.read(1 << 22):
+                    while block := file.read(1 << 18):
                         digest.update(block)
                 self.content_hash = digest.hexdigest()
             except OSError as error:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from lmstore.ingestion.catalog import Catalog, Locator, Rejection, Source, read_options
-from lmstore.ingestion.listing import UNSETTLED, Found, Listing
+from lmstore.ingestion.listing import Found, Listing
+from lmstore.ingestion.matching import Match, Matcher
 from lmstore.ingestion.request import Request, Summary
 from lmstore.reading.formats import DEFAULT_ENCODING, Reading, format_of
 from lmstore.schema import SPLITS
@@ -79,19 +80,15 @@ def plan_ingest(request: Request, listing: Listing, catalog: Catalog) -> Plan:
 
 class _Planner:
     def __init__(self, request: Request, listing: Listing, plan: Plan) -> None:
-        self.request, self.plan, self.files = request, plan, listing.files
-        self.folders = tuple(listing.folders)
+        self.request, self.plan = request, plan
         self.locator = Locator(request.store)
+        self.matcher = Matcher(listing, plan.before.sources, self.locator)
         self.new_ids = count(max(plan.sources, default=0) + 1)
-        self.current = [source for source in plan.before.sources if not source.superseded]
         self.earlier_versions = defaultdict(list)
         for source in plan.before.sources:
             if source.superseded:
                 self.earlier_versions[source.relative_path].append(source.source_id)
-        self.relative_paths = [
-            None if file.label else self.locator.relative(file.path) for file in self.files
-        ]
-        self.rejected_splits = {
+        self.rejected_splits: dict[bytes | None, int | None] = {
             path: rejection.named_split
             for rejection in plan.before.rejections
             for path in (rejection.relative_path, rejection.absolute_path)
@@ -99,165 +96,80 @@ class _Planner:
         }
 
     def run(self) -> None:
-        at_path = self._stored_at_each_path()
-        unmoved = set()
-        waiting = []
-        for file, path, stored in zip(self.files, self.relative_paths, at_path, strict=True):
-            if stored and file.stamp == stored.stamp and not file.stamp.startswith(UNSETTLED):
-                file.content_hash = stored.content_hash
-            if stored and (file.hashed() == stored.content_hash or file.problem):
-                unmoved.add(stored.source_id)
-                self._place(file, path, stored, stored)
-            else:
-                waiting.append((file, path, stored))
-
-        # Content that has left its path and turns up at another one was renamed.
-        found_ids = {stored.source_id for stored in at_path if stored}
-        gone = [
-            source
-            for source in self.current
-            if source.source_id not in found_ids and self._is_gone(source)
-        ]
-        displaced = defaultdict(list)
-        for source in gone + [stored for _, _, stored in waiting if stored]:
-            displaced[source.content_hash].append(source)
-        moved = [
-            _take_nearest(displaced.get(file.hashed(), []), file) if not file.label else None
-            for file, _, _ in waiting
-        ]
-        moved_ids = {source.source_id for source in moved if source}
-        for (file, path, stored), same_content in zip(waiting, moved, strict=True):
-            self._place(
-                file,
-                path,
-                stored,
-                same_content,
-                vacated=bool(stored and stored.source_id in moved_ids),
-            )
-
+        for match in self.matcher.matches:
+            self._place(match)
         if self.request.sync:
-            for source in gone:
-                if source.source_id not in moved_ids and self._is_in_named_folder(source):
-                    self.plan.tally["removed"] += 1
-                    for source_id in (
-                        source.source_id,
-                        *self.earlier_versions[source.relative_path],
-                    ):
-                        self.plan.sources.pop(source_id, None)
+            for source in filter(self.matcher.is_in_named_folder, self.matcher.vanished):
+                self.plan.tally["removed"] += 1
+                for source_id in (source.source_id, *self.earlier_versions[source.relative_path]):
+                    self.plan.sources.pop(source_id, None)
         self._keep_untried_rejections()
-        if moved_ids:
-            self.plan.notes.append(
-                f"{len(moved_ids)} renamed file(s) were recognised, and still count once"
-            )
+        if renamed := len(self.matcher.renamed):
+            self.plan.notes.append(f"{renamed} renamed file(s) were recognised, and count once")
         self._note_identical_files()
 
-    def _stored_at_each_path(self) -> list[Source | None]:
-        unclaimed = {
-            source.relative_path: source for source in self.current if source.relative_path
-        }
-        stored = [unclaimed.pop(path, None) if path else None for path in self.relative_paths]
-        # What is left is known by its real path if it was reached through a link, or if the store
-        # moved and its text did not; and by its content if it has no path.
-        others: dict[object, Source] = {
-            source.absolute_path: source for source in unclaimed.values()
-        }
-        others |= {
-            source.content_hash: source for source in self.current if not source.relative_path
-        }
-        return [
-            source or others.pop(file.hashed() if file.label else os.fsencode(file.real_path), None)
-            for file, source in zip(self.files, stored, strict=True)
-        ]
-
-    def _place(
-        self,
-        file: Found,
-        path: bytes | None,
-        stored: Source | None,
-        same_content: Source | None,
-        vacated: bool = False,
-    ) -> None:
-        """`stored` had this path, and `same_content` these bytes. `vacated`: `stored` moved away."""
-        plan = self.plan
-        known = same_content or stored
-        source = self._described(
-            file, path, known, stored, is_same_content=same_content is not None
-        )
-        if vacated:
-            stored = None
-        if known and known is (same_content or stored):
+    def _place(self, match: Match) -> None:
+        plan, same = self.plan, match.same_content
+        source = self._described(match)
+        if source == same and not match.file.problem:
+            plan.tally["unchanged"] += 1
+            return
+        moved_away = match.at_path and match.at_path.source_id in self.matcher.renamed
+        predecessor = None if moved_away else match.at_path
+        if known := same or predecessor:
             self._follow(known, source)
-        if stored and same_content and stored is not same_content:
+        if predecessor and same and predecessor is not same:
             # Another file was renamed over this one.
-            del plan.sources[stored.source_id]
-            plan.tally["removed"] += 1
             if self.request.append:
-                plan.sources[stored.source_id] = stored._replace(superseded=True)
-                plan.tally["removed"] -= 1
+                plan.sources[predecessor.source_id] = predecessor._replace(superseded=True)
+            else:
+                del plan.sources[predecessor.source_id]
+                plan.tally["removed"] += 1
 
-        if file.problem:
-            plan.reject(source, file.problem)
-        elif (
-            same_content
-            and source.read_options == same_content.read_options
-            and (source.name == same_content.name or source.path_fields == same_content.path_fields)
-        ):
-            plan.tally[
-                "unchanged" if source.named_split == same_content.named_split else "replaced"
-            ] += 1
+        if match.file.problem:
+            plan.reject(source, match.file.problem)
+        elif same and (source.reading, source.path_fields) == (same.reading, same.path_fields):
+            plan.tally["unchanged" if source.named_split == same.named_split else "replaced"] += 1
         else:
-            replaced = same_content or stored
             fresh = source._replace(
                 source_id=next(self.new_ids), ingestion_id=plan.before.next_ingestion
             )
-            plan.arrivals.append(Arrival(file, fresh, replaced.source_id if replaced else None))
+            plan.arrivals.append(Arrival(match.file, fresh, known.source_id if known else None))
 
-    def _described(
-        self,
-        file: Found,
-        path: bytes | None,
-        known: Source | None,
-        stored: Source | None,
-        is_same_content: bool,
-    ) -> Source:
+    def _described(self, match: Match) -> Source:
         """The source that this file is now. What the request leaves open is inherited."""
+        file, path, known = match.file, match.relative_path, match.same_content or match.at_path
         real_path = os.fsencode(file.real_path) if path else None
-        splits = (
-            SPLITS.index(file.input.split) if file.input.split else None,
-            known and known.named_split,
-            stored and stored.named_split,
-            self.rejected_splits.get(path or b"", self.rejected_splits.get(real_path or b"")),
-        )
-        # A second spelling of a stored file's path leaves its name as it is.
-        keeps_name = known and (
-            not path
-            or (known.relative_path != path and known is stored and self._exists_as_recorded(known))
-        )
-        name = (
-            known.name
-            if known and keeps_name
-            else self.locator.name(file.path)
-            if path
-            else f"<{file.label} {file.hashed()[:12]}>"
-        )
+        split = SPLITS.index(file.input.split) if file.input.split else None
+        for earlier in (known, match.at_path):
+            if split is None and earlier:
+                split = earlier.named_split
+        if split is None and self.rejected_splits:
+            split = self.rejected_splits.get(path, self.rejected_splits.get(real_path))
+        if known and known is match.at_path and self._is_where_recorded(known, path):
+            name, path = known.name, known.relative_path
+        else:
+            name = self.locator.name(file.path) if path else f"<{file.label} {file.hashed()[:12]}>"
         return Source(
-            source_id=0,
-            name=name,
-            relative_path=known.relative_path if known and keeps_name else path,
-            absolute_path=real_path,
-            stamp=file.stamp,
-            content_hash=file.content_hash,
-            read_options=read_options(_reading(file, known, is_same_content)),
-            named_split=next((split for split in splits if isinstance(split, int)), None),
-            dedupe=self.request.dedupe or bool(known and known.dedupe),
-            superseded=False,
-            ingestion_id=0,
+            known.source_id if known else 0,
+            name,
+            path,
+            real_path,
+            file.stamp,
+            file.content_hash,
+            read_options(_reading(file, known, match.same_content is not None)),
+            split,
+            self.request.dedupe or bool(known and known.dedupe),
+            False,
+            known.ingestion_id if known else 0,
         )
+
+    def _is_where_recorded(self, source: Source, found_at: bytes | None) -> bool:
+        """If so, a second spelling of its path leaves its name as it is."""
+        return source.relative_path == found_at or os.path.lexists(self.locator.places(source)[0])
 
     def _follow(self, known: Source, now: Source) -> None:
         """Gives every stored version of a file its present path, split and treatment."""
-        if now[1:6] == known[1:6] and now[7:9] == known[7:9]:
-            return
         names = ("name", "relative_path", "absolute_path", "named_split", "dedupe")
         changes = {name: getattr(now, name) for name in names}
         for source_id in self.earlier_versions[known.relative_path]:
@@ -265,32 +177,13 @@ class _Planner:
         stamp = now.stamp if now.content_hash == known.content_hash else known.stamp
         self.plan.sources[known.source_id] = known._replace(**changes, stamp=stamp)
 
-    def _exists_as_recorded(self, source: Source) -> bool:
-        return os.path.lexists(self.locator.places(source)[0])
-
-    def _is_gone(self, entry: Source | Rejection) -> bool:
-        places = self.locator.places(entry)
-        if places and places[0].startswith(self.folders):
-            del places[1:]
-        return bool(places) and all(map(_is_missing, places))
-
-    def _is_in_named_folder(self, entry: Source | Rejection) -> bool:
-        return any(place.startswith(self.folders) for place in self.locator.places(entry))
-
     def _keep_untried_rejections(self) -> None:
-        tried = set(self.relative_paths)
+        tried = {match.relative_path for match in self.matcher.matches} | {None}
         for rejection in self.plan.before.rejections:
-            places = self.locator.places(rejection)
-            mended_folder = (
-                places
-                and os.path.isdir(places[0])
-                and os.path.join(places[0], "").startswith(self.folders)
-            )
-            if (
-                places
-                and rejection.relative_path not in tried
-                and not (self._is_gone(rejection) or mended_folder)
-            ):
+            if rejection.relative_path in tried or self.matcher.is_gone(rejection):
+                continue
+            is_folder = os.path.isdir(self.locator.places(rejection)[0])
+            if not (is_folder and self.matcher.is_in_named_folder(rejection)):
                 self.plan.rejections.append(rejection)
 
     def _note_identical_files(self) -> None:
@@ -316,7 +209,9 @@ class _Planner:
 
 def _reading(file: Found, known: Source | None, is_same_content: bool) -> Reading:
     given, old = file.input, known.reading if known else Reading("text")
-    same_extension = known and (file.label or format_of(known.name) == format_of(file.path))
+    # A format that was once named for a file stays, unless the file now has another extension.
+    renamed = known and not file.label and not file.path.endswith(known.name)
+    same_extension = known and not (renamed and format_of(known.name) != format_of(file.path))
     kind = given.input_format or (old.format if same_extension else format_of(file.path))
     encoding = given.encoding or DEFAULT_ENCODING
     # Bytes that were valid UTF-8 are UTF-8, whichever encoding their neighbours need.
@@ -326,21 +221,3 @@ def _reading(file: Found, known: Source | None, is_same_content: bool) -> Readin
         old.text_field if kind in ("text", "conllu") else given.text_field or old.text_field
     )
     return Reading(kind, encoding, text_field, given.path_pattern or old.path_pattern)
-
-
-def _take_nearest(candidates: list[Source], file: Found) -> Source | None:
-    """Of sources with the same content, the one that was this very file, or else any."""
-    inode = file.stamp.removeprefix(UNSETTLED).partition(":")[0]
-    for place, source in enumerate(candidates[-100:], max(0, len(candidates) - 100)):
-        if source.stamp.removeprefix(UNSETTLED).partition(":")[0] == inode:
-            return candidates.pop(place)
-    return candidates.pop() if candidates else None
-
-
-def _is_missing(path: str) -> bool:
-    """Known to be absent. A path that cannot be looked at is not."""
-    try:
-        os.lstat(path)
-    except OSError as error:
-        return isinstance(error, FileNotFoundError | NotADirectoryError)
-    return False

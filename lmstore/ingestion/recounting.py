@@ -50,7 +50,9 @@ def update_counts(connection: DuckDBPyConnection, new: NewSentences, workspace: 
     else:
         with _sentences(connection, "gained", new, workspace) as sentences:
             count_temporarily(connection, "gained", sentences, order, workspace)
-        count_temporarily(connection, "lost", sentences_in(connection, "lm_placed('lost')"), order, workspace)
+        count_temporarily(
+            connection, "lost", sentences_in(connection, "lm_placed('lost')"), order, workspace
+        )
         if gained or lost:
             _run(connection, "patch_counts", order)
         _drop_removed_documents(connection)
@@ -74,7 +76,9 @@ def _compare_placements(connection: DuckDBPyConnection, order: int) -> list[int]
 
 
 @contextmanager
-def _sentences(connection: DuckDBPyConnection, placements: str, new: NewSentences, workspace: Workspace) -> Iterator[Iterator[pa.RecordBatch]]:
+def _sentences(
+    connection: DuckDBPyConnection, placements: str, new: NewSentences, workspace: Workspace
+) -> Iterator[Iterator[pa.RecordBatch]]:
     """The stored sentences that have one of the placements, and then the new ones, stored as they pass."""
     first_id = int(new.document_ids.min(initial=2**62))
     query = f"select document_id, splits[1], splits[2], splits[3] from {placements} where document_id >= {first_id}"
@@ -85,12 +89,17 @@ def _sentences(connection: DuckDBPyConnection, placements: str, new: NewSentence
     def passing(appender: Appender) -> Iterator[pa.RecordBatch]:
         for rows in new.rows():
             appender.append("lm_sentences", rows)
-            split_ids = splits[rows["document_id"].to_numpy() - first_id, rows["hashed_split"].to_numpy()]
+            split_ids = splits[
+                rows["document_id"].to_numpy() - first_id, rows["hashed_split"].to_numpy()
+            ]
             placed = pa.record_batch({"split_id": split_ids, "word_ids": rows["word_ids"]})
             yield placed.filter(split_ids != _NOT_PLACED) if _NOT_PLACED in split_ids else placed
         appender.flush()
 
-    with another_session(connection) as session, Appender(session, workspace.budget.threads) as appender:
+    with (
+        another_session(connection) as session,
+        Appender(session, workspace.budget.threads) as appender,
+    ):
         yield chain(sentences_in(connection, f"lm_placed('{placements}')"), passing(appender))
 
 

@@ -43,8 +43,12 @@ def start_draft(draft: Draft, plan: Plan, text: Tokenized) -> NewSentences:
     remember_placements(draft.connection)
     write_catalog(draft.connection, plan)
     new = write_documents(draft.connection, text, plan.settings, draft.budget.threads)
-    if plan.before.settings is None and not value(draft.connection, "select sum(tokens) from lm_documents"):
-        raise LmstoreError("the input holds no sentence, so no store was made: name files that have text")
+    if plan.before.settings is None and not value(
+        draft.connection, "select sum(tokens) from lm_documents"
+    ):
+        raise LmstoreError(
+            "the input holds no sentence, so no store was made: name files that have text"
+        )
     return new
 
 

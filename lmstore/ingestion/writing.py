@@ -77,14 +77,21 @@ class NewSentences:
             yield _only(pa.record_batch(batch), self.kept[documents])
 
 
-def write_documents(connection: DuckDBPyConnection, text: Tokenized, settings: Settings, threads: int) -> NewSentences:
+def write_documents(
+    connection: DuckDBPyConnection, text: Tokenized, settings: Settings, threads: int
+) -> NewSentences:
     first_id = value(connection, "select coalesce(max(document_id), 0) + 1 from lm_documents")
     vocabulary = stored_words(connection)
     source_ids = [held.read()["source_id"].to_numpy().copy() for held in text.documents]
     kept = ~np.isin(np.concatenate([[], *source_ids]), list(text.failures))
     document_ids = first_id + np.cumsum(kept) - 1
     sentences, tokens, hashes = _document_totals(text)
-    columns = {"document_id": document_ids, "sentences": sentences, "tokens": tokens, "token_hash": hashes}
+    columns = {
+        "document_id": document_ids,
+        "sentences": sentences,
+        "tokens": tokens,
+        "token_hash": hashes,
+    }
 
     with Appender(connection, threads) as appender:
         start = 0

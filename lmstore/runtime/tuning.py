@@ -1,6 +1,7 @@
 """Process-wide choices that must be made before NumPy loads."""
 
 import ctypes
+import gc
 import os
 import platform
 import re
@@ -33,6 +34,7 @@ def tune_own_process() -> None:
     # uses pandas or BLAS threads, and together they cost more than a small ingest.
     sys.meta_path.insert(0, _NoPandas())
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)
     # The first touch of fresh memory is slow, so Arrow and NumPy share one heap that keeps what they free.
     if "CS_GNU_LIBC_VERSION" in os.confstr_names:
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")

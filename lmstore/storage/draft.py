@@ -7,8 +7,10 @@ snapshot, and a crash leaves the old file or the new one.
 import fcntl
 import os
 import shutil
+import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, TypeVar
@@ -49,7 +51,7 @@ class Draft:
         self.store, self.budget = store, budget
         self.folder = work_folder(store)
         self._path = self.folder / "draft.duckdb"
-        self._original: IO[bytes] | None = None
+        self._copying: Future[None] | None = None
         self.settings: Settings | None = None
         """Those of the published store, if there is one. It is attached as `published`."""
         self.connection: DuckDBPyConnection = cleanup.enter_context(
@@ -60,13 +62,15 @@ class Draft:
             # The read-only attachment keeps out clients whose changes the rename would lose.
             patiently(self._attach_published, wait)
             # Closing any handle on the file would drop that lock, so this one stays open.
-            self._original = cleanup.enter_context(store.open("rb"))
+            original = cleanup.enter_context(store.open("rb"))
+            self._copying = cleanup.enter_context(ThreadPoolExecutor(1)).submit(
+                self._copy, original
+            )
         self._stamp = self._published_stamp()
 
     def begin(self, order: int) -> None:
-        if self._original:
-            with self._path.open("wb") as copy:
-                shutil.copyfileobj(self._original, copy, 1 << 20)
+        if self._copying:
+            self._copying.result()
         else:
             create_blank(self._path, order)
         attach(self.connection, self._path, writable=True)
@@ -74,7 +78,7 @@ class Draft:
 
     def publish(self) -> None:
         self.connection.execute("checkpoint store; use memory; detach store")
-        if self._original:
+        if self._copying:
             shutil.copymode(self.store, self._path)
             owner = self.store.stat()
             for user in (-1, owner.st_uid):
@@ -88,6 +92,16 @@ class Draft:
             raise StoreBusy(f"another program changed {self.store} during this run: run it again")
         self._path.replace(self.store)
         _sync(self.store.parent)
+
+    def _copy(self, original: IO[bytes]) -> None:
+        with self._path.open("wb") as copy:
+            if sys.platform == "linux":
+                # The kernel copies, or on XFS and Btrfs shares the blocks, while the text is read.
+                while os.copy_file_range(original.fileno(), copy.fileno(), 1 << 30):
+                    pass
+            else:
+                shutil.copyfileobj(original, copy)
+        _sync(self._path)
 
     def _attach_published(self) -> None:
         self.settings = attach_store(self.connection, self.store, "published")

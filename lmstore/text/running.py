@@ -15,14 +15,13 @@ from lmstore.text.boundaries import sentence_starts
 from lmstore.text.characters import graphemes
 from lmstore.text.language import load_language
 from lmstore.text.stream import Stream
-from lmstore.text.words import UNSPACED_LETTER, token_pattern
+from lmstore.text.words import UNSPACED_LETTER, pieces
 
 
 def sentences(lines: Stream, settings: Settings) -> Stream:
     """Sentences of words and marks, each of which still has the space that followed it."""
     language = load_language(settings.language, settings.abbreviations)
-    pieces = (pl.Series(lines.types) + " ").str.extract_all(token_pattern(language))
-    lines = lines.expand(pieces.to_arrow())
+    lines = lines.expand(pieces(lines.types, language))
     if settings.segment == "lines":
         return lines
 
