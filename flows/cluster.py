@@ -82,7 +82,8 @@ def dask_cluster(config: pipeline.Cluster) -> Iterator[DaskCluster]:
             threads = sum(runner.client.nthreads().values())
         except OSError as error:
             raise LmstoreError(
-                f"the Dask scheduler at {config.address} does not answer: start it, or check [cluster] address"
+                f"the Dask scheduler at {config.address} does not answer: "
+                "start it, or check [cluster] address"
             ) from error
         # Twice as many shards as threads, so that workers need not wait for the next one.
         yield DaskCluster(

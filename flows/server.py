@@ -93,7 +93,8 @@ def prefect_server(scheduling: bool = False) -> Iterator[EmbeddedServer | None]:
         with get_client(sync_client=True) as client:
             if error := client.api_healthcheck():
                 raise LmstoreError(
-                    f"the Prefect server at {url} does not answer ({error}): start it, or unset PREFECT_API_URL"
+                    f"the Prefect server at {url} does not answer ({error}): "
+                    "start it, or unset PREFECT_API_URL"
                 )
         yield None
         return

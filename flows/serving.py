@@ -51,7 +51,8 @@ def serve(file: Path, announce: Callable[[str], None]) -> None:
         runner = Runner(name=name, query_seconds=poll, prefetch_seconds=0)
         runner.add_deployment(deployment)  # type: ignore[arg-type]
         announce(
-            f"Serving {file}. Prefect's UI: {embedded.url if embedded else get_current_settings().ui_url}"
+            f"Serving {file}. Prefect's UI: "
+            f"{embedded.url if embedded else get_current_settings().ui_url}"
         )
         if embedded:
             announce(f"Its password: {embedded.credentials}")

@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, pairwise
 from math import log2
 from pathlib import Path
 
@@ -44,11 +44,13 @@ class Corrector:
         settings = model.settings
         if settings.tokenizer == "characters" or settings.normalize != "none":
             raise LmstoreError(
-                "spelling needs whole words: use a store without --tokenizer characters or --normalize"
+                "spelling needs whole words: use a store without --tokenizer characters "
+                "or --normalize"
             )
         if model.estimator.method.gives_zeros:
             raise LmstoreError(
-                f"{model.smoothing} gives unseen words probability 0: choose another method for spelling"
+                f"{model.smoothing} gives unseen words probability 0: "
+                "choose another method for spelling"
             )
         self._model, self._arrays = model, model.arrays()
         self._unigrams = self._arrays.levels[0].log2_probabilities
@@ -239,7 +241,7 @@ def _slip_bits(intended: str, typed: str) -> float:
     # A doubled letter is far likelier than a random one.
     doubled = edits == 1 and any(
         a == b and typed[:i] + typed[i + 1 :] == intended
-        for i, (a, b) in enumerate(zip(typed, typed[1:], strict=False))
+        for i, (a, b) in enumerate(pairwise(typed))
     )
     return edits * (_SLIP_BITS + log2(len(intended))) + _LETTER_BITS * (stray_letters - doubled)
 

@@ -60,7 +60,8 @@ class Store(Corpus):
         for statement in duckdb.extract_statements(query):
             if statement.type.name in _WRITES_FILES:
                 raise LmstoreError(
-                    f"{statement.type.name} is not a read-only query: use `lmstore export`, or a DuckDB client"
+                    f"{statement.type.name} is not a read-only query: "
+                    "use `lmstore export`, or a DuckDB client"
                 )
         return self.connection.sql(query, params=parameters)
 
@@ -111,7 +112,8 @@ class Store(Corpus):
         wanted = splits or ("dev", "test")
         if not (filled := [split for split in wanted if has_text(session, split)]):
             raise LmstoreError(
-                f"there is no text in {' or '.join(wanted)}: name some with --{wanted[-1]}, or evaluate --split train"
+                f"there is no text in {' or '.join(wanted)}: "
+                f"name some with --{wanted[-1]}, or evaluate --split train"
             )
         by_model = [estimator.evaluate_each(filled) for estimator in estimators]
         return [result for by_split in zip(*by_model, strict=True) for result in by_split]

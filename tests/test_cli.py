@@ -140,7 +140,8 @@ def test_memory_and_threads_change_no_count(tmp_path):
                 ("w2199997 w2199998 w2199999", 1)
             ]
             totals = opened.sql(
-                "select sum(train_count + dev_count + test_count), sum(hash(w1, w2, w3, train_count)) from lm_counts_3"
+                "select sum(train_count + dev_count + test_count), sum(hash(w1, w2, w3, "
+                "train_count)) from lm_counts_3"
             ).fetchall()
             summaries.append((*totals[0], opened.model().evaluate().perplexity))
     assert summaries[0][0] == 55_000 * 90

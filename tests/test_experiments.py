@@ -29,7 +29,8 @@ def test_test_changes_no_tuned_parameter_and_no_choice(make_store):
         )
         return query(
             store.path,
-            "select vocabulary, n, smoothing, parameters, chosen from results where split = 'test' order by all",
+            "select vocabulary, n, smoothing, parameters, chosen from results where split = "
+            "'test' order by all",
         )
 
     first = choices(text(3))

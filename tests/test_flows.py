@@ -208,7 +208,7 @@ def test_dask_gives_the_same_views_when_a_worker_is_killed(tmp_path, store, conf
     with subprocess.Popen(
         [*LMSTORE, "run", path], env=configured, stdout=subprocess.DEVNULL
     ) as process:
-        eventually(lambda: any(tmp_path.glob("shared/*/*.arrow")))
+        eventually(lambda: any(tmp_path.glob("shared/*/*.keys")))
         assert listening_addresses(psutil.Process(process.pid)) == {"127.0.0.1"}
         workers = [
             each

@@ -43,8 +43,8 @@ def test_long_texts_do_not_underflow(make_store):
     model = make_store(SAM).model()
     [row] = model.score(["ham Sam " * 50_000]).to_pylist()
     assert -math.inf < row["log2_likelihood"] < -100_000
-    many = model.score(["I am Sam", "Sam I am", ""] * 9_000)
-    assert many["perplexity"].to_pylist() == approx(many["perplexity"].to_pylist()[:3] * 9_000)
+    many = model.score(["I am Sam", "Sam I am", ""] * 15_000)
+    assert many["perplexity"].to_pylist() == approx(many["perplexity"].to_pylist()[:3] * 15_000)
 
 
 def test_text_goes_through_the_stores_settings(make_store):

@@ -130,7 +130,8 @@ def test_macros_views_and_arpa_agree_with_the_model(make_store, tmp_path, smooth
 
     if not parameters and smoothing != "stupid_backoff":
         seen = store.sql(
-            f"select context, word, probability from probabilities where n = 3 and smoothing = '{smoothing}'"
+            "select context, word, probability from probabilities where n = 3 and smoothing = "
+            f"'{smoothing}'"
         ).fetchall()
         assert (
             len(seen)

@@ -41,7 +41,7 @@ def hostile(tmp_path):
     store = tmp_path / "<b>.duckdb"
     write(
         tmp_path / "in/\x1b[31m<i>.txt",
-        " / ".join(" ".join(HOSTILE[i % 3 :] + [str(i)]) for i in range(60)),
+        " / ".join(" ".join([*HOSTILE[i % 3 :], str(i)]) for i in range(60)),
     )
     (tmp_path / "in/<u>\x1b]0;x\x07.txt").write_bytes(b"\xff")
     assert "\x1b" not in run("ingest", store, tmp_path / "in", "--pretokenized", code=1).stderr

@@ -61,7 +61,8 @@ class Corpus:
         check_range("n", n, 1)
         if n > self.settings.order:
             raise LmstoreError(
-                f"the store has order {self.settings.order}, so it has no {n}-grams: use `concordance`, or ingest with --order {n}"
+                f"the store has order {self.settings.order}, so it has no {n}-grams: "
+                f"use `concordance`, or ingest with --order {n}"
             )
         conditions = ["true"]
         for place, token in enumerate(tokens or ["*"] * n, 1):
@@ -74,17 +75,20 @@ class Corpus:
                 conditions.append(f"w{place} not in ({START}, {END})")
         _split(split)
         count = " + ".join(f"{name}_count::bigint" for name in SPLITS if split in (name, "all"))
+        words = ", ".join(f"w{place}" for place in range(1, n + 1))
         # Words are spelled out only for the rows that reach the limit's count.
-        return self._rows(
-            f"""
-            with matching as not materialized (select *, {count} as count from lm_counts_{n} where count > 0 and {" and ".join(conditions)})
-            select array_to_string(lm_spelled([{", ".join(f"w{place}" for place in range(1, n + 1))}]), ' ') as ngram, count
-            from matching
-            where count >= (select min(count) from (select count from matching order by count desc limit {_limit(limit)}))
+        query = f"""
+            with matching as not materialized (
+                select {words}, {count} as count from lm_counts_{n}
+                where count > 0 and {" and ".join(conditions)}
+            ),
+            highest as (select count from matching order by count desc limit {_limit(limit)}),
+            shown as materialized (from matching where count >= (select min(count) from highest))
+            select array_to_string(lm_spelled([{words}]), ' ') as ngram, count
+            from shown
             order by count desc, ngram
-            """,
-            limit,
-        )
+        """
+        return self._rows(query, limit)
 
     def collocations(
         self,
@@ -100,7 +104,8 @@ class Corpus:
                 "collocations need bigrams, and the store has order 1: ingest with --order 2"
             )
         return self._rows(
-            f"from collocations_in({_split(split)}) where count >= {min_count} order by {measure} desc, w1, w2",
+            f"from collocations_in({_split(split)}) where count >= {min_count} order by "
+            f"{measure} desc, w1, w2",
             limit,
         )
 
@@ -149,7 +154,8 @@ class Corpus:
         rows = self._rows(f"from {call}", limit).to_arrow_table()
         if not len(rows):
             raise LmstoreError(
-                f"{field} = {pattern} does not divide the text into two groups: the documents view shows the values"
+                f"{field} = {pattern} does not divide the text into two groups: "
+                "the documents view shows the values"
             )
         return self.connection.from_arrow(rows)
 
@@ -194,7 +200,8 @@ class Corpus:
         found = self.connection.execute(query, [str(document)]).fetchall()
         if len(found) != 1:
             raise LmstoreError(
-                f"{'several documents match' if found else 'no document matches'} {document!r}: give a document_id from the documents view"
+                f"{'several documents match' if found else 'no document matches'} {document!r}: "
+                "give a document_id from the documents view"
             )
         return self._rows(f"from similar_documents({found[0][0]}, {_split(split)})", limit)
 
@@ -282,7 +289,8 @@ class Corpus:
             query = "select distinct unnest(json_keys(metadata)) as field from documents order by field limit 50"
             fields = [name for (name,) in self.connection.sql(query).fetchall()]
             raise LmstoreError(
-                f"no document has the field {field!r}: {choices_hint(field, ['source', *fields])}; or ingest with --path-pattern"
+                f"no document has the field {field!r}: {choices_hint(field, ['source', *fields])}; "
+                "or ingest with --path-pattern"
             )
 
     def _rows(self, query: str, limit: int | None = None) -> DuckDBPyRelation:

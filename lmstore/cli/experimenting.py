@@ -64,7 +64,8 @@ def reproduce(
     print_records(rows, format)
     if differing := sum(not row["matches"] for row in rows):
         raise LmstoreError(
-            f"{differing} of {len(rows)} results differ from the record: compare the versions in the runs view"
+            f"{differing} of {len(rows)} results differ from the record: "
+            "compare the versions in the runs view"
         )
 
 

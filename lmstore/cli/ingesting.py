@@ -198,7 +198,8 @@ def check(
     with opened(store, memory, threads) as checked:
         if problems := checked.check():
             raise LmstoreError(
-                f"{store} is damaged ({'; '.join(problems)}): restore a copy, or ingest into a new store"
+                f"{store} is damaged ({'; '.join(problems)}): "
+                "restore a copy, or ingest into a new store"
             )
     print_records([{"store": str(store), "status": "ok"}], format)
 

@@ -28,7 +28,8 @@ _CHOICE = {
     "smoothing": Annotated[
         str | None,
         Option(
-            help="kneser_ney (default), witten_bell, absolute, katz, jelinek_mercer, laplace, mle or stupid_backoff."
+            help="kneser_ney (default), witten_bell, absolute, katz, jelinek_mercer, laplace, mle "
+            "or stupid_backoff."
         ),
     ],
 }

@@ -11,17 +11,17 @@ from lmstore.counting.keys import Layout
 from lmstore.errors import LmstoreError
 from lmstore.runtime.arrays import Ints, Keys, from_lists, sorting_order
 from lmstore.runtime.progress import progress
-from lmstore.runtime.workspace import Held, Workspace
+from lmstore.runtime.workspace import HeldColumns, Workspace
 from lmstore.schema import DEV, END, SPLITS, START, TEST, TRAIN, UNKNOWN
 
 MAX_COUNT = 2**32 - 1
 COUNT_COLUMNS = [f"{name}_count" for name in (*SPLITS, "continuation")]
-_RUN_ROWS = 700_000
+_RUN_ROWS = 1_000_000
 _SHARD_ROWS = 400_000
 _SAMPLE_STEP = 1024
 
 Counts = dict[str, pa.RecordBatch]
-Slices = list[tuple[Held, int, int]]
+Slices = list[tuple[HeldColumns, int, int]]
 
 
 def table_suffixes(order: int) -> list[str]:
@@ -35,10 +35,12 @@ def count_ngrams(
     workspace: Workspace,
 ) -> Iterator[tuple[str, pa.RecordBatch]]:
     """Batches of rows for each of `table_suffixes`, from batches of `split_id` and `word_ids`."""
-    layout = Layout(max(order, 2), (vocabulary_size - 1).bit_length())
-    sorted_runs = workspace.map(partial(sort_run, layout), _in_run_sizes(sentences))
-    runs = [workspace.hold(run) for run in sorted_runs]
-    shards = _shards(runs, layout)
+    layout = Layout.of(order, vocabulary_size)
+    runs, samples = [], []
+    for keys in workspace.map(partial(sort_run, layout), _in_run_sizes(sentences)):
+        runs.append(workspace.hold_columns(keys))
+        samples.append(keys[0][::_SAMPLE_STEP].copy())
+    shards = _shards(runs, samples, layout) if runs else []
     unigrams = np.zeros((len(COUNT_COLUMNS), vocabulary_size), np.uint64)
     once = np.zeros(vocabulary_size, np.uint64)
     for done, counts in enumerate(workspace.map(partial(count_shard, layout), shards), 1):
@@ -47,13 +49,13 @@ def count_ngrams(
             yield from counts.items()
         progress("Counting", done / len(shards))
     for run in runs:
-        run.take()
+        run.discard()
     unigrams[TRAIN] += once
     unigrams[-1] += once
     yield "1", _unigram_rows(unigrams, order)
 
 
-def sort_run(layout: Layout, sentences: pa.RecordBatch) -> pa.RecordBatch:
+def sort_run(layout: Layout, sentences: pa.RecordBatch) -> list[Keys]:
     """A key for each prediction, in the order that shards are cut from."""
     ids, offsets = from_lists(sentences["word_ids"])
     padding = layout.window - 1
@@ -64,15 +66,14 @@ def sort_run(layout: Layout, sentences: pa.RecordBatch) -> pa.RecordBatch:
 
     predicted = before[0] != START
     keys = [key[predicted] for key in layout.pack([before[1], before[0], *before[2:], splits])]
-    return pa.record_batch({f"key{i}": key for i, key in enumerate(_sorted(keys, by=1))})
+    return _sorted(keys, by=1)
 
 
 def count_shard(layout: Layout, slices: Slices) -> Counts:
-    parts = [run.read()[start:stop] for run, start, stop in slices]
     keys = [
-        np.concatenate([part[name].to_numpy() for part in parts]) for name in parts[0].column_names
+        np.concatenate([run.read(column, start, stop) for run, start, stop in slices])
+        for column in range(layout.places[-1][0] + 1)
     ]
-    del parts
     keys = _sorted(keys, by=len(keys))
 
     splits = layout.unpack(keys, layout.window)
@@ -86,16 +87,16 @@ def count_shard(layout: Layout, slices: Slices) -> Counts:
         totals = [total.take(last_rows) for total in totals]
         columns = [np.diff(total, prepend=np.uint32(0)) for total in totals]
         train, dev, test, *continuation = columns
-        fields = layout.fields_in_text_order(n)
+        digits = layout.digits_in_text_order(n)
         # Padding makes a second <s>, which no real n-gram has.
-        real = layout.unpack(keys, fields[1]) != START
+        real = layout.unpack(keys, digits[1]) != START
         once = (
             ((continuation[0] if continuation else train) == 1) & (train == 1) & ((dev | test) == 0)
         )
         for table, wanted, its_columns in (("once", once, []), ("more", ~once, columns)):
             rows = np.flatnonzero(wanted & real)
             its_keys = [key.take(rows) for key in keys]
-            words = [layout.unpack(its_keys, field) for field in fields]
+            words = [layout.unpack(its_keys, digit) for digit in digits]
             counts[f"{n}_{table}"] = _rows(words, [column.take(rows) for column in its_columns])
         if n > 2:
             totals[len(SPLITS) :] = [np.cumsum((train > 0) & real, dtype=np.uint32)]
@@ -119,17 +120,14 @@ def _in_run_sizes(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]
             yield batch[start:stop]
 
 
-def _shards(runs: list[Held], layout: Layout) -> list[Slices]:
+def _shards(runs: list[HeldColumns], samples: list[Keys], layout: Layout) -> list[Slices]:
     """Ranges of about equal size, as the slice that each run has in them."""
-    if not runs:
-        return []
-    samples = np.concatenate([run.read()[0].to_numpy()[::_SAMPLE_STEP].copy() for run in runs])
     # Many runs would cut small shards into slivers, so shards grow with the number of runs.
-    step = max(_SHARD_ROWS, len(runs) * 4096) // _SAMPLE_STEP
-    bounds = np.unique(np.sort(samples)[step::step] >> layout.lead_shift) << layout.lead_shift
+    step = max(_SHARD_ROWS, len(runs) * 2048) // _SAMPLE_STEP
+    unit = np.uint64(layout.shard_unit)
+    bounds = np.unique(np.sort(np.concatenate(samples))[step::step] // unit) * unit
     cuts = [
-        [0, *np.searchsorted(rows[0].to_numpy(), bounds).tolist(), len(rows)]
-        for rows in map(Held.read, runs)
+        [0, *np.searchsorted(run.read(0, 0, run.rows), bounds).tolist(), run.rows] for run in runs
     ]
     shards = (
         [(run, at[i], at[i + 1]) for run, at in zip(runs, cuts, strict=True) if at[i] < at[i + 1]]

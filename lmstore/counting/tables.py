@@ -43,11 +43,13 @@ def count_temporarily(
     """The same into temporary tables, which only this connection sees."""
     for suffix in table_suffixes(order):
         connection.execute(
-            f"create or replace temp table {prefix}_{suffix} as from store.lm_counts_{suffix} limit 0"
+            f"create or replace temp table {prefix}_{suffix} as from "
+            f"store.lm_counts_{suffix} limit 0"
         )
     for name in (f"{prefix}_{n}" for n in range(2, order + 1)):
         connection.execute(
-            f"create or replace temp view {name} as from lm_count_rows('{name}_more', '{name}_once')"
+            f"create or replace temp view {name} as from lm_count_rows('{name}_more', "
+            f"'{name}_once')"
         )
     fill_counts(connection, prefix, sentences, order, workspace)
 

@@ -21,7 +21,7 @@ def resampled_perplexities(
     for number, salt in enumerate(
         mix(np.arange(rounds, dtype=np.uint64) ^ mix(np.array([seed], np.uint64)))
     ):
-        picks = (mix(counters ^ salt) >> 32) * np.uint64(size) >> 32
+        picks = (counters * (salt | np.uint64(1)) >> 32) * np.uint64(size) >> 32
         sums[:, number] = columns @ np.bincount(picks.view(np.int64), minlength=size).astype(
             np.float64
         )

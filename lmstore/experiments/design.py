@@ -59,7 +59,8 @@ class Design(Table):
             takers = [method for method in methods() if name in methods()[method].parameters]
             if getattr(self, name) and not set(takers) & set(self.smoothing):
                 raise UsageError(
-                    f"{name} is a parameter of {' and '.join(takers)}: add that to smoothing, or drop {name}"
+                    f"{name} is a parameter of {' and '.join(takers)}: "
+                    f"add that to smoothing, or drop {name}"
                 )
         for smoothing, order in product(self.smoothing, self.orders or [len(self.weights)]):
             for parameters in self.candidates(smoothing):

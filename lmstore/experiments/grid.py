@@ -33,7 +33,8 @@ class Grid:
         self._orders = design.orders or [settings.order]
         if max(self._orders) > settings.order:
             raise LmstoreError(
-                f"experiment.orders: the store has order {settings.order}, not {max(self._orders)}: lower it, or build a store with --order"
+                f"experiment.orders: the store has order {settings.order}, not "
+                f"{max(self._orders)}: lower it, or build a store with --order"
             )
         self._sample = Sample(session, settings, workspace)
         self._held_out = [
@@ -125,7 +126,8 @@ class Grid:
     ) -> Iterator[Row]:
         if not (has_text(self._session, "train") and has_text(self._session, SPLITS[split])):
             raise LmstoreError(
-                "a fold or a share of train holds no sentence: use fewer folds, larger shares or more text"
+                "a fold or a share of train holds no sentence: "
+                "use fewer folds, larger shares or more text"
             )
         seen = self._sample.seen_in_train(division, split)
         for tuned in models:
@@ -157,7 +159,8 @@ class Grid:
         insert(self._session, "scored_sentences", self._sample.test_sentences(as_stored))
         sums = [
             self._session.sql(
-                f"with model as materialized (from {model.rows('test')}) from lm_sentence_scores('scored_sentences', 'model', {model.order})"
+                f"with model as materialized (from {model.rows('test')}) from "
+                f"lm_sentence_scores('scored_sentences', 'model', {model.order})"
             ).fetchnumpy()
             for model in models
         ]
@@ -175,7 +178,8 @@ class Grid:
         design = self._design
         if not len(self._sample.hashes(as_stored, TRAIN)):
             raise LmstoreError(
-                "the train split is empty, so there is no model: ingest more text, or name some with --train"
+                "the train split is empty, so there is no model: "
+                "ingest more text, or name some with --train"
             )
         if not self._held_out and not design.folds:
             raise LmstoreError(
@@ -185,7 +189,8 @@ class Grid:
             first, *others = design.candidates(smoothing)
             if others or (methods()[smoothing].needs_tuning and not first):
                 raise LmstoreError(
-                    f"{smoothing} is to be tuned on dev, which is empty: ingest text with --dev, or give each parameter one value"
+                    f"{smoothing} is to be tuned on dev, which is empty: "
+                    "ingest text with --dev, or give each parameter one value"
                 )
 
 

@@ -81,7 +81,8 @@ def restore_sources(
     if missing:
         more = f" and {len(missing) - 20} more" if len(missing) > 20 else ""
         raise LmstoreError(
-            f"the run used {', '.join(missing[:20])}{more}, since removed or changed: ingest the earlier text again to reproduce it"
+            f"the run used {', '.join(missing[:20])}{more}, since removed or changed: "
+            "ingest the earlier text again to reproduce it"
         )
     session.execute(
         "create temp table lm_sources (source_id integer, named_split utinyint, dedupe boolean)"

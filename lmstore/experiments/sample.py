@@ -96,7 +96,8 @@ def fold_table(session: DuckDBPyConnection, settings: Settings, count: int, seed
     ]
     session.register("folds", pa.Table.from_batches(parts))
     return session.sql(
-        "select document_id, position, fold, text from folds join sentences using (document_id, position) order by all"
+        "select document_id, position, fold, text from folds join sentences using (document_id, "
+        "position) order by all"
     ).to_arrow_table()
 
 

@@ -15,7 +15,16 @@ def paper_rows(session: DuckDBPyConnection, run_ids: Sequence[int]) -> list[dict
     found = session.execute(query, [list(run_ids)])
     names = [column[0] for column in found.description]
     rows = [_paper_row(dict(zip(names, row, strict=True))) for row in found.fetchall()]
-    dull = {"run": {run_ids[0]}, "vocabulary": {"full"}, "train": {"100%"}} if rows else {}
+    dull = (
+        {
+            "run": {run_ids[0]},
+            "vocabulary": {"full"},
+            "train": {"100%"},
+            "difference [95%]": {None, "0.00"},
+        }
+        if rows
+        else {}
+    )
     shown = [
         name
         for name in (rows[0] if rows else ())

@@ -66,7 +66,8 @@ def list_files(request: Request) -> Listing:
             ]
             if request.sync and not files:
                 raise LmstoreError(
-                    f"{each.path} is empty, so --sync would remove all its sources: use `lmstore remove` if that is meant"
+                    f"{each.path} is empty, so --sync would remove all its sources: "
+                    "use `lmstore remove` if that is meant"
                 )
             files = [found for found in files if _passes(found, folder)]
         else:

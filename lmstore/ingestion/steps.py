@@ -62,7 +62,8 @@ def count_ngrams(draft: Draft, plan: Plan, new: NewSentences, workspace: Workspa
     for split in (DEV, TEST):
         if None in named and split in named and plan.settings.ratios[split]:
             plan.notes.append(
-                f"{SPLITS[split]} holds only its named files; its share of other text goes to {SPLITS[TRAIN]}"
+                f"{SPLITS[split]} holds only its named files; "
+                f"its share of other text goes to {SPLITS[TRAIN]}"
             )
     return patched_tokens
 

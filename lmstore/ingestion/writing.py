@@ -16,7 +16,7 @@ from lmstore.schema import FORMAT_VERSION
 from lmstore.settings import Settings
 from lmstore.storage.bulk import Appender, insert, insert_records, stored_words
 from lmstore.storage.connection import value
-from lmstore.text.hashing import hashed_splits, mix, weighted
+from lmstore.text.hashing import hashed_splits, mix, place_weights
 
 MAX_WORDS = MAX_POSITION = 2**31 - 1
 _WORDS_PER_MERGE = 2_000_000
@@ -117,7 +117,9 @@ def _document_totals(text: Tokenized) -> tuple[Ints, Ints, Keys]:
         rows = held.read()
         documents = rows["document"].to_numpy()
         np.add.at(
-            hashes, documents, weighted(rows["hash"].to_numpy(), _positions(documents, sentences))
+            hashes,
+            documents,
+            rows["hash"].to_numpy() * place_weights(_positions(documents, sentences)),
         )
         np.add.at(tokens, documents, np.diff(rows["word_ids"].offsets.to_numpy()).astype(np.int64))
     if sentences.max(initial=0) > MAX_POSITION:

@@ -1,5 +1,6 @@
 """Reads an ARPA file as a model."""
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -60,7 +61,8 @@ def _read(file: IO[str]) -> BackoffArrays:
             if sections and found != declared[len(sections) - 1]:
                 raise _malformed(
                     number,
-                    f"the {len(sections)}-grams end after {found:,}, not the {declared[len(sections) - 1]:,} declared",
+                    f"the {len(sections)}-grams end after {found:,}, not the "
+                    f"{declared[len(sections) - 1]:,} declared",
                 )
             expected = (
                 "\\end\\"
@@ -97,7 +99,7 @@ def _stretches(file: IO[str]) -> Iterator[tuple[Ints, pa.StringArray]]:
         )
         headings = np.flatnonzero(flags(pc.starts_with(lines, "\\")))
         bounds = np.unique(np.r_[0, headings, headings + 1, len(lines)]).tolist()
-        for start, stop in zip(bounds, bounds[1:], strict=False):
+        for start, stop in itertools.pairwise(bounds):
             yield numbers[start:stop], lines[start:stop]
 
 

@@ -3,12 +3,15 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 import pyarrow as pa
 
 from lmstore.runtime.arrays import Floats, Ints, Keys, places_in_runs, sorting_order
 from lmstore.schema import START, UNKNOWN
+
+_STRIDE = 64
 
 
 class MissingContext(Exception):
@@ -34,6 +37,27 @@ class Level:
     log2_probabilities: Floats
     log2_backoffs: Floats
 
+    @cached_property
+    def _signposts(self) -> Keys:
+        return self.keys[::_STRIDE].copy()
+
+    def find(self, keys: Keys) -> Ints:
+        """The row of each key, or -1.
+
+        A plain binary search waits for memory at each step. This one takes its first steps in a
+        small index, with the keys in order, and its last ones for all the keys at once.
+        """
+        rows = np.full(len(keys), -1)
+        if len(self.keys):
+            order = sorting_order([keys])
+            keys = keys.take(order)
+            nearest = np.maximum(self._signposts.searchsorted(keys, "right") - 1, 0) * _STRIDE
+            for power in reversed(range(_STRIDE.bit_length() - 1)):
+                nearest += (self.keys.take(nearest + (1 << power), mode="clip") <= keys) << power
+            nearest = np.minimum(nearest, len(self.keys) - 1)
+            rows[order] = np.where(self.keys.take(nearest) == keys, nearest, -1)
+        return rows
+
 
 class BackoffArrays:
     def __init__(
@@ -52,7 +76,7 @@ class BackoffArrays:
         for n, grams in enumerate(longer, 2):
             contexts = grams.words[0]
             for level, word in zip(self.levels[1:], grams.words[1:-1], strict=True):
-                contexts = self._find(level, contexts, word)
+                contexts = level.find(self._keys(contexts, word))
                 if (contexts < 0).any():
                     raise MissingContext(n, int(contexts.argmin()))
             keys = self._keys(contexts, grams.words[-1])
@@ -73,8 +97,7 @@ class BackoffArrays:
         return dict(zip(self.words.to_pylist(), range(len(self.words)), strict=True))
 
     def ids_of(self, words: Sequence[str]) -> Ints:
-        find = self.word_ids.get
-        return np.array([find(word, UNKNOWN) for word in words], np.int64)
+        return np.fromiter(map(self.word_ids.get, words, repeat(UNKNOWN)), np.int64, len(words))
 
     def score(self, ids: Ints, offsets: Ints) -> tuple[Floats, Ints]:
         """For each token, its log2 probability after those before it in its run, and the order that matched."""
@@ -89,7 +112,7 @@ class BackoffArrays:
             goes_on = np.append(depth, 0).take(ends + 1) > 0
             ends, contexts = ends[goes_on] + 1, rows[goes_on]
             log2[ends] += lower.log2_backoffs.take(contexts) - self.log2_unseen_backoff
-            rows = self._find(level, contexts, ids.take(ends))
+            rows = level.find(self._keys(contexts, ids.take(ends)))
             found = rows >= 0
             ends, rows = ends[found], rows[found]
             log2[ends] = level.log2_probabilities.take(rows)
@@ -133,15 +156,3 @@ class BackoffArrays:
 
     def _keys(self, contexts: Ints, words: Ints) -> Keys:
         return contexts.astype(np.uint64) << self._word_bits | words.astype(np.uint64)
-
-    def _find(self, level: Level, contexts: Ints, words: Ints) -> Ints:
-        """The row of each n-gram, or -1."""
-        rows = np.full(len(words), -1)
-        if len(level.keys):
-            keys = self._keys(contexts, words)
-            # Searching in order keeps the search in the cache.
-            order = sorting_order([keys])
-            keys = keys.take(order)
-            nearest = level.keys.searchsorted(keys)
-            rows[order] = np.where(level.keys.take(nearest, mode="clip") == keys, nearest, -1)
-        return rows

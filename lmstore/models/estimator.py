@@ -28,14 +28,16 @@ class Estimator:
         check_range("order", order, 1)
         if order > store_order:
             raise LmstoreError(
-                f"the store has order {store_order}, so it has no model of order {order}: ingest into a new store with --order {order}"
+                f"the store has order {store_order}, so it has no model of order {order}: "
+                f"ingest into a new store with --order {order}"
             )
         self.session, self.order, self.smoothing = session, order, smoothing
         self.parameters = checked_parameters(smoothing, parameters, order)
         self.method = methods()[smoothing]
         if not has_text(session, "train"):
             raise LmstoreError(
-                "the train split is empty, so there is no model: ingest more text, or name some with --train"
+                "the train split is empty, so there is no model: "
+                "ingest more text, or name some with --train"
             )
         if self.method.needs_tuning and not self.parameters:
             self.parameters = {"weights": self._weights_fitted_on_dev()}
@@ -51,7 +53,8 @@ class Estimator:
     def evaluate_each(self, splits: Sequence[str]) -> list[Evaluation]:
         if self.method.scores_only:
             raise UsageError(
-                f"{self.smoothing} gives scores for ranking and has no perplexity: choose another method"
+                f"{self.smoothing} gives scores for ranking and has no perplexity: "
+                "choose another method"
             )
         for split in splits:
             check_choice("split", split, SPLITS)
@@ -90,7 +93,8 @@ class Estimator:
 
         if not has_text(self.session, "dev"):
             raise LmstoreError(
-                f"{self.smoothing} fits its weights on dev, which is empty: name text with --dev, or give --weights"
+                f"{self.smoothing} fits its weights on dev, which is empty: "
+                "name text with --dev, or give --weights"
             )
         return fit_interpolation(self.session, self.order, self.vocabulary_size)
 

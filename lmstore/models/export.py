@@ -1,17 +1,21 @@
 """Writes a model as ARPA, and counts as text or Parquet."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import pairwise
 from typing import IO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
 from lmstore.errors import LmstoreError, check_choice
 from lmstore.models.estimator import IN_VOCABULARY, Estimator
 from lmstore.reading.formats import open_binary
+from lmstore.runtime.workspace import map_in_threads
 from lmstore.schema import SPLITS
-from lmstore.storage.bulk import batches
+from lmstore.storage.bulk import batches, stored_words
 from lmstore.storage.connection import literal, value
 from lmstore.storage.output import new_file
 
@@ -25,30 +29,52 @@ def export_arpa(estimator: Estimator, path: str, replace: bool) -> None:
             else "it gives unseen words probability 0"
         )
         raise LmstoreError(
-            f"{method.name} has no back-off form for ARPA, since {reason}: choose another method, or export .counts"
+            f"{method.name} has no back-off form for ARPA, since {reason}: "
+            "choose another method, or export .counts"
         )
     with new_file(path, replace) as unfinished, open_binary(str(unfinished), "wb") as file:
         file.write(b"\\data\\\n")
         for n in range(1, order + 1):
             size = value(
                 session,
-                f"select count(*) from lm_counts_{n} where {IN_VOCABULARY if n == 1 else 'train_count > 0'}",
+                f"select count(*) from lm_counts_{n} where "
+                f"{IN_VOCABULARY if n == 1 else 'train_count > 0'}",
             )
             file.write(f"ngram {n}={size}\n".encode())
-        # One run of the model gives the orders one after another, since UNION ALL keeps its order.
-        query = f"with model as (from {estimator.rows('all')}) from lm_arpa_lines('model', {order})"
+        words = stored_words(session).cast(pa.string())
+        ids = ", ".join(f"w{n}" for n in range(1, order + 1))
+        # Decimals print far faster than floats. ARPA writes the logarithm of 0 as -99.
+        logs = (
+            f"log10(greatest(coalesce({name}, 1), 1e-99))::decimal(9, 7)::varchar"
+            for name in ("probability", "backoff")
+        )
+        query = f"select length, {', '.join(logs)}, {ids} from {estimator.rows('all')}"
         section = 0
-        for batch in batches(session, query):
-            lengths = batch["length"].to_numpy()
-            assert lengths[0] >= section and (np.diff(lengths) >= 0).all()
-            for n in range(max(section, 1), lengths[-1] + 1):
-                if n > section:
-                    file.write(f"\n\\{n}-grams:\n".encode())
-                start, stop = np.searchsorted(lengths, [n, n + 1])
-                _write(file, [batch["line"][start:stop]])
-            section = int(lengths[-1])
+        # One run of the model gives the orders one after another, since UNION ALL keeps its order.
+        for n, lines in map_in_threads(
+            partial(_arpa_lines, words), _by_length(batches(session, query)), threads=2
+        ):
+            assert n >= section
+            file.writelines(f"\n\\{each}-grams:\n".encode() for each in range(section + 1, n + 1))
+            _write(file, [lines])
+            section = n
         file.writelines(f"\n\\{n}-grams:\n".encode() for n in range(section + 1, order + 1))
         file.write(b"\n\\end\\\n")
+
+
+def _by_length(rows: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    for batch in rows:
+        lengths = batch[0].to_numpy()
+        bounds = [0, *(np.flatnonzero(np.diff(lengths)) + 1), len(lengths)]
+        yield from (batch[start:stop] for start, stop in pairwise(bounds) if lengths[start])
+
+
+def _arpa_lines(words: pa.StringArray, rows: pa.RecordBatch) -> tuple[int, pa.StringArray]:
+    lengths, probabilities, backoffs, *ids = rows.columns
+    n = lengths[0].as_py()
+    spelled = [part for column in ids[:n] for part in (" ", words.take(column))]
+    ending = ["\t", backoffs] if n < len(ids) else []
+    return n, pc.binary_join_element_wise(probabilities, "\t", *spelled[1:], *ending, "\n", "")
 
 
 def export_counts(

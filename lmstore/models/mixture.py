@@ -48,7 +48,8 @@ class Mixture(Scorer):
         for name in _TOKEN_SETTINGS:
             if len(values := {settings.rows()[name] for settings in stores}) > 1:
                 raise LmstoreError(
-                    f"the stores differ in {name} ({' and '.join(sorted(values))}): mix stores with the same text settings"
+                    f"the stores differ in {name} ({' and '.join(sorted(values))}): "
+                    "mix stores with the same text settings"
                 )
         self.models, self.settings = list(models), stores[0]
         self.weights: list[float] = (shares / shares.sum()).tolist()

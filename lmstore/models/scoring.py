@@ -18,7 +18,7 @@ from lmstore.settings import Settings
 from lmstore.text.stream import Stream
 from lmstore.text.tokenizer import batch_of, tokenize
 
-LINES_PER_BATCH = 10_000
+LINES_PER_BATCH = 20_000
 
 
 class Predictions(NamedTuple):

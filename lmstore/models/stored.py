@@ -70,7 +70,8 @@ class StoredModel(Model):
         # The order fixes what a seed generates, so it must not depend on the order of the ingests.
         by = "word_id" if context_words is not None else f"least(word_id, {len(MARKERS)}), word"
         vocabulary = session.sql(
-            f"select word_id, word from lm_words semi join (from lm_counts_1 where {IN_VOCABULARY}) on w1 = word_id order by {by}"
+            "select word_id, word from lm_words semi join (from lm_counts_1 where "
+            f"{IN_VOCABULARY}) on w1 = word_id order by {by}"
         ).to_arrow_table()
         words, store_ids = vocabulary["word"].combine_chunks(), vocabulary["word_id"].to_numpy()
         own_ids = np.zeros(store_ids.max() + 1, np.int32)

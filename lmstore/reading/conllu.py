@@ -44,7 +44,8 @@ def _word(line: str, number: int, lemmas: bool) -> str | None:
     skipped = _RANGE_OR_EMPTY_NODE.fullmatch(columns[0])
     if len(columns) != _COLUMNS or not (skipped or columns[0].isdigit()):
         raise UnreadableSource(
-            f"line {number} is not CoNLL-U, which has a number and nine more columns divided by tabs"
+            f"line {number} is not CoNLL-U, which has a number and nine more columns "
+            "divided by tabs"
         )
     if skipped:
         return None

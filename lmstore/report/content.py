@@ -28,7 +28,8 @@ def gather(corpus: Corpus) -> Record:
         "stats": stats,
         "ingestions": _records(
             sql(
-                "select *, count(*) over () as all_rows from ingestions order by ingestion_id desc limit 12"
+                "select *, count(*) over () as all_rows from ingestions order by ingestion_id "
+                "desc limit 12"
             )
         ),
         "rejections": _records(

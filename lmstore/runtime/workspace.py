@@ -1,5 +1,6 @@
 """Where shards of work run, and where their results wait."""
 
+import errno
 import shutil
 import tempfile
 import uuid
@@ -12,8 +13,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, Self, TypeVar
 
+import numpy as np
 import pyarrow as pa
 
+from lmstore.runtime.arrays import Keys
 from lmstore.runtime.budget import Budget
 
 Shard = TypeVar("Shard")
@@ -55,6 +58,28 @@ class Held:
         return rows
 
 
+@dataclass(frozen=True)
+class HeldColumns:
+    """Columns of keys, which are read back in many small slices."""
+
+    place: list[Keys] | Path
+    rows: int
+
+    def read(self, column: int, start: int, stop: int) -> Keys:
+        if not isinstance(self.place, Path):
+            return self.place[column][start:stop]
+        keys = np.empty(stop - start, np.uint64)
+        with open(self.place, "rb") as file:
+            file.seek((column * self.rows + start) * keys.itemsize)
+            if file.readinto(keys.data) != keys.nbytes:
+                raise OSError(errno.EIO, "a scratch file was cut short", str(self.place))
+        return keys
+
+    def discard(self) -> None:
+        if isinstance(self.place, Path):
+            self.place.unlink()
+
+
 class Workspace:
     def __init__(self, folder: Path, budget: Budget, cluster: Cluster | None = None) -> None:
         self.budget = budget
@@ -76,13 +101,25 @@ class Workspace:
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def hold(self, rows: pa.RecordBatch) -> Held:
-        if rows.nbytes < self._room:
-            self._room -= rows.nbytes
+        if self._has_room_for(rows.nbytes):
             return Held(rows)
         path = self._folder / f"{uuid.uuid4().hex}.arrow"
         with pa.ipc.new_file(str(path), rows.schema) as file:
             file.write_batch(rows)
         return Held(path)
+
+    def hold_columns(self, columns: list[Keys]) -> HeldColumns:
+        if self._has_room_for(sum(column.nbytes for column in columns)):
+            return HeldColumns(columns, len(columns[0]))
+        path = self._folder / f"{uuid.uuid4().hex}.keys"
+        with path.open("wb") as file:
+            file.writelines(column.data for column in columns)
+        return HeldColumns(path, len(columns[0]))
+
+    def _has_room_for(self, size: int) -> bool:
+        if fits := size < self._room:
+            self._room -= size
+        return fits
 
     def map(self, function: Callable[[Shard], Result], shards: Iterable[Shard]) -> Iterator[Result]:
         """Results in the order of the shards. Only a few shards are under way at a time."""

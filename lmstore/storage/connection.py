@@ -52,7 +52,8 @@ def attach(
         if "Conflicting lock" in message or "already attached" in message:
             holder = message.partition("lock is held in ")[2].partition(". ")[0] or "this process"
             raise StoreBusy(
-                f"{path} is held by {holder}: close it there, or open it read-only (duckdb -readonly)"
+                f"{path} is held by {holder}: close it there, or open it read-only "
+                "(duckdb -readonly)"
             ) from error
         if "not a valid DuckDB" in message:
             raise _not_a_store(path) from error

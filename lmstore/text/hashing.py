@@ -20,16 +20,16 @@ def mix(values: Keys) -> Keys:
     return values ^ (values >> 31)
 
 
-def weighted(values: Keys, places: Ints) -> Keys:
-    """Each value times an odd number that depends on its place. A run's hash is their sum."""
-    weights = mix(np.arange(places.max(initial=0) + 1, dtype=np.uint64)) | np.uint64(1)
-    products = weights.take(places)
-    products *= values
-    return products
+def place_weights(places: Ints) -> Keys:
+    """An odd number for each place. A run's hash is the sum of its values times these, mixed."""
+    return mix(places.astype(np.uint64)) | np.uint64(1)
 
 
 def hash_runs(values: Keys, offsets: Ints) -> Keys:
-    return mix(sum_runs(weighted(values, places_in_runs(offsets)), offsets).view(np.uint64))
+    longest = np.diff(offsets).max(initial=0)
+    products = place_weights(np.arange(longest)).take(places_in_runs(offsets))
+    products *= values
+    return mix(sum_runs(products, offsets).view(np.uint64))
 
 
 def hash_words(words: pa.StringArray) -> Keys:
