@@ -68,7 +68,8 @@ def kill_ingests(folder: Path, kills: int, seed: int = 0) -> Counter[str]:
         subprocess.run([*INGEST, store, folder / "in"], check=True, **QUIET)
         if now == old:
             duration = time.monotonic() - started
-        assert (old := stored(store)) == new, "the next run lost something"
+        old = stored(store)
+        assert old == new, "the next run lost something"
         assert not leftovers(folder), "the next run left files behind"
     return outcomes
 

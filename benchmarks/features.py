@@ -1,9 +1,10 @@
 """Each feature beside the tool that people use for it today, in one run.
 
-    python benchmarks/features.py CORPUS [text incremental models spelling experiments analytics small]
+    python benchmarks/features.py CORPUS [PART...]
 
+The parts are text, incremental, models, spelling, experiments, analytics and small.
 CORPUS holds train.txt, test.txt and the running text in raw/. It needs KenLM's lmplz, query and
-build_binary on PATH, and the kenlm, nltk (with its punkt_tab data), scikit-learn and symspellpy modules.
+build_binary on PATH, and the modules kenlm, nltk (with punkt_tab), scikit-learn and symspellpy.
 """
 
 import argparse
@@ -241,7 +242,8 @@ def experiments(corpus: Path, store: Path) -> Rows:
         store.with_name(name) for name in ("model.arpa", "grid.toml", "folds.toml")
     )
     grid.write_text(
-        '[experiment]\norders = [1, 2, 3]\nsmoothing = ["mle", "laplace", "witten_bell", "absolute", "kneser_ney"]'
+        "[experiment]\norders = [1, 2, 3]\n"
+        'smoothing = ["mle", "laplace", "witten_bell", "absolute", "kneser_ney"]'
     )
     folds.write_text("[experiment]\nfolds = 5")
     ingest, crossed, compared, kenlm = medians(
@@ -267,7 +269,7 @@ def analytics(corpus: Path, store: Path) -> Rows:
                 BigramAssocMeasures.likelihood_ratio, 20
             )
         )
-        del sentences
+        sentences.clear()
         yield (
             "`lmstore collocations`",
             *medians(ROUNDS, command("collocations", store)),

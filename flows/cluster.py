@@ -1,4 +1,4 @@
-"""Runs shards as Prefect tasks on Dask. Their inputs and results travel as files in a shared folder."""
+"""Runs shards as Prefect tasks on Dask. Inputs and results travel as files in a shared folder."""
 
 import logging
 import pickle

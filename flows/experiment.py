@@ -21,7 +21,7 @@ def experiment_flow(
     memory: str | int | None = None,
     threads: int | None = None,
 ) -> Run:
-    """Runs and records an experiment. `config` is a TOML file, or its [experiment] table as a dictionary."""
+    """Runs and records an experiment, from a TOML file or its [experiment] table as a dict."""
     path, budget = Path(store), Budget.of(memory, threads)
     scores = run_task(score_models, path, load_design(config), budget)
     run: Run = run_task(record_run, path, scores, budget)

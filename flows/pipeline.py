@@ -1,4 +1,4 @@
-"""The pipeline flow: ingest, evaluate, and then the experiment and report that the file asks for."""
+"""The pipeline flow: ingest, evaluate, then any experiment and report that the file asks for."""
 
 import os
 from contextlib import nullcontext
@@ -29,7 +29,7 @@ class Outcome:
 
 @flow("lmstore-pipeline")
 def pipeline_flow(path: str | os.PathLike[str]) -> Outcome:
-    """Runs a pipeline file once. If a source is rejected, the run fails after doing all the rest."""
+    """Runs a pipeline file once. A rejected source fails the run, after all the rest is done."""
     pipeline = load_pipeline(path)
     request = pipeline.request(Path(path))
     with dask_cluster(pipeline.cluster) if pipeline.cluster else nullcontext() as cluster:

@@ -1,4 +1,4 @@
-"""Finds the Prefect server for a flow: the one that the user configured, or else an embedded one."""
+"""The Prefect server for a flow: the one that the user configured, or else an embedded one."""
 
 import atexit
 import os
@@ -88,7 +88,7 @@ class EmbeddedServer:
 
 @contextmanager
 def prefect_server(scheduling: bool = False) -> Iterator[EmbeddedServer | None]:
-    """Gives None if the user has a server. An embedded one starts once, and lasts as long as the process."""
+    """Gives None if the user has a server. An embedded one lasts as long as the process."""
     if url := get_current_settings().api.url:
         with get_client(sync_client=True) as client:
             if error := client.api_healthcheck():

@@ -1,4 +1,4 @@
-"""The process of an embedded Prefect server. It is run as a script, and stops when its input closes.
+"""The process of an embedded Prefect server: a script that stops when its input closes.
 
 So it cannot outlive the process that started it, however that one ends.
 """

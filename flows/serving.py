@@ -35,7 +35,8 @@ def serve(file: Path, announce: Callable[[str], None]) -> None:
         )
     schedule = _schedule(timing, file)
     # Two files of the same name must not take over each other's deployment.
-    name = f"{re.sub(r'[^A-Za-z0-9_.-]', '-', file.stem)}-{hashlib.sha256(os.fsencode(path)).hexdigest()[:6]}"
+    digest = hashlib.sha256(os.fsencode(path)).hexdigest()
+    name = f"{re.sub(r'[^A-Za-z0-9_.-]', '-', file.stem)}-{digest[:6]}"
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with prefect_server(scheduling=True) as embedded:
         deployment = pipeline_flow.to_deployment(

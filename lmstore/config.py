@@ -1,4 +1,4 @@
-"""Reads TOML files into checked tables, with errors that name the place and the nearest valid key."""
+"""Reads TOML into checked tables, with errors that name the place and the nearest valid key."""
 
 import os
 import tomllib

@@ -1,4 +1,4 @@
-"""Noisy-channel spelling correction: the likeliest intended word, given its context and the typing."""
+"""Noisy-channel spelling correction: the likeliest intended word, given context and typing."""
 
 import tempfile
 import unicodedata
@@ -71,7 +71,10 @@ class Corrector:
             self._by_length[len(form)].append(form)
         self._candidates: dict[str, list[tuple[str, float]]] = {}
         self._spellings = _spelling_model(list(self._forms))
-        query = f"select (1 + count_if(train_count = 1)) / (1 + sum(train_count)) from lm_counts_1 where w1 > {END}"
+        query = (
+            "select (1 + count_if(train_count = 1)) / (1 + sum(train_count)) from lm_counts_1 "
+            f"where w1 > {END}"
+        )
         self._log2_new_word = log2(value(model.estimator.session, query))
 
     def correct(self, lines: Iterable[str]) -> pa.Table:

@@ -120,7 +120,7 @@ def test_long_work_shows_progress_on_a_terminal(store):
 
 
 def test_memory_and_threads_change_no_count(tmp_path):
-    """Over 2^21 words, whose trigram keys need two integers, and more data than the budget holds."""
+    """Over 2^21 words, whose keys need two integers, and more data than the budget holds."""
     lines = (
         " ".join(
             f"w{line * 40 + place}" if place < 40 else f"w{line * place % 1000}"

@@ -27,7 +27,9 @@ FILES = {
     "a.json": json.dumps(RECORDS, indent=2),
     "lines.json": JSON_LINES,
     "a.csv": CSV,
-    "semicolons.CSV": 'sep=;\n\n Text ; year\n"Café ""one"", then; more.";1999\n;\n"Two.\nLines here.";2000',
+    "semicolons.CSV": (
+        'sep=;\n\n Text ; year\n"Café ""one"", then; more.";1999\n;\n"Two.\nLines here.";2000'
+    ),
     "trailing.csv": CSV.replace("year\n", "year,\n").replace("1999", "1999,"),
     "quoted.tsv": CSV.replace("text,", "text\t").replace('",1', '"\t1').replace('",2', '"\t2'),
     "it's [odd] 100%*.csv": CSV,

@@ -70,7 +70,10 @@ class Folder(RuleBasedStateMachine):
         assert counts(grown) == counts(fresh)
         names = "select source, content_hash from sources order by all"
         assert query(grown, names) == query(fresh, names)
-        metrics = "select perplexity from evaluation where smoothing = 'kneser_ney' and split = 'test' order by n"
+        metrics = (
+            "select perplexity from evaluation where smoothing = 'kneser_ney' and split = "
+            "'test' order by n"
+        )
         assert query(grown, metrics) == [approx(row, rel=1e-9) for row in query(fresh, metrics)]
         with lmstore.open(grown) as opened:
             assert opened.check() == []

@@ -42,7 +42,10 @@ def test_textbook_mle(make_store):
 )
 def test_textbook_perplexities(make_store, order, smoothing, sam, bob, bob_known):
     store = make_store(SAM, dev="I am Sam", test="I am Bob")
-    view = f"select perplexity, perplexity_known from evaluation where split != 'train' and n = {order} and smoothing = '{smoothing}' order by split"
+    view = (
+        "select perplexity, perplexity_known from evaluation where split != 'train' and n = "
+        f"{order} and smoothing = '{smoothing}' order by split"
+    )
     assert store.sql(view).fetchall() == [approx((sam, sam)), approx((bob, bob_known))]
     total = store.model(order, smoothing).total(["I am Bob"])
     assert (total.perplexity, total.perplexity_known, total.oov) == approx((bob, bob_known, 1))

@@ -23,7 +23,10 @@ def filled(store):
 @contextmanager
 def client(store, sql, read_only=False):
     """Another process, which runs the SQL and holds the store until it is killed."""
-    script = f"import duckdb; c = duckdb.connect({str(store)!r}, {read_only}); c.execute({sql!r}); print(flush=True); input()"
+    script = (
+        f"import duckdb; c = duckdb.connect({str(store)!r}, {read_only}); c.execute({sql!r}); "
+        "print(flush=True); input()"
+    )
     with subprocess.Popen(
         [sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as process:
@@ -68,8 +71,10 @@ def test_publishing_keeps_links_permissions_and_analysts_objects(store, tmp_path
     with duckdb.connect(store) as connection:
         connection.execute(
             """
-            create schema mine; create table mine.tags (word varchar primary key); insert into mine.tags values ('text');
-            create view tagged as select w1 from unigrams join mine.tags on w1 = word; create macro twice(x) as 2 * x
+            create schema mine; create table mine.tags (word varchar primary key);
+            insert into mine.tags values ('text');
+            create view tagged as select w1 from unigrams join mine.tags on w1 = word;
+            create macro twice(x) as 2 * x
             """
         )
     store.chmod(0o640)

@@ -83,7 +83,10 @@ def test_a_report_on_almost_nothing(store, tmp_path, options):
 
 def test_text_stays_text_in_every_format(hostile):
     def printed(format):
-        query = "select w1 as cell, -1 as number from unigrams union all select source || chr(9) || chr(10), -1 from documents"
+        query = (
+            "select w1 as cell, -1 as number from unigrams union all select source || chr(9) || "
+            "chr(10), -1 from documents"
+        )
         return run("sql", hostile, query, "--format", format).stdout
 
     exact = [row["cell"] for row in json.loads(printed("json"))]

@@ -12,7 +12,10 @@ from support import SAM
 import lmstore
 
 COUNTS = "count train_count dev_count test_count"
-EVALUATION = "split n smoothing sentences tokens oov zero_probability log2_likelihood cross_entropy perplexity perplexity_known"
+EVALUATION = (
+    "split n smoothing sentences tokens oov zero_probability log2_likelihood cross_entropy "
+    "perplexity perplexity_known"
+)
 VIEWS = {
     "settings": "name value",
     "documents": "document_id source sentences tokens metadata ingested_at",
@@ -50,14 +53,15 @@ MACROS = [
 ]
 PLAIN_CLIENT = """
 import duckdb, json, sys
-client = duckdb.connect(config={"autoinstall_known_extensions": False, "autoload_known_extensions": False})
+client = duckdb.connect(config={"autoload_known_extensions": False})
 client.execute(f"attach '{sys.argv[1]}' as corpus (read_only); create table lm_words as select 1")
-views = client.execute("select view_name from duckdb_views() where database_name = 'corpus' and not internal").fetchall()
+listing = "select view_name from duckdb_views() where database_name = 'corpus' and not internal"
+views = client.execute(listing).fetchall()
 answers = {view: client.execute(f"from corpus.{view} order by all").fetchall() for (view,) in views}
 client.execute("use corpus")
-answers |= {macro: client.execute(f"from {macro} order by all").fetchall() for macro in sys.argv[2:]}
+answers |= {call: client.execute(f"from {call} order by all").fetchall() for call in sys.argv[2:]}
 rounded = lambda cell: f"{cell + 0:.5f}" if isinstance(cell, float) else str(cell)
-print(json.dumps({name: [list(map(rounded, row)) for row in rows] for name, rows in answers.items()}))
+print(json.dumps({key: [[*map(rounded, row)] for row in rows] for key, rows in answers.items()}))
 """
 
 
@@ -99,7 +103,8 @@ def test_views_have_the_promised_columns_and_comments(make_store):
         select table_name || '.' || column_name from duckdb_columns()
         where not internal and table_name not like 'lm_%' and coalesce(comment, '') = ''
         union all
-        select function_name from duckdb_functions() where not internal and coalesce(comment, '') = ''
+        select function_name from duckdb_functions()
+        where not internal and coalesce(comment, '') = ''
     """
     assert store.sql(uncommented).fetchall() == []
 

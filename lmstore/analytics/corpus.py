@@ -150,7 +150,10 @@ class Corpus:
     ) -> DuckDBPyRelation:
         """The words typical of the documents whose field matches a glob pattern."""
         self._check_field(field)
-        call = f"keywords({literal(field)}, {literal(pattern)}, against := {literal(against)}, split := {_split(split)})"
+        call = (
+            f"keywords({literal(field)}, {literal(pattern)}, against := {literal(against)}, split "
+            f":= {_split(split)})"
+        )
         rows = self._rows(f"from {call}", limit).to_arrow_table()
         if not len(rows):
             raise LmstoreError(
@@ -174,7 +177,7 @@ class Corpus:
         split: str = "all",
         limit: int | None = 20,
     ) -> DuckDBPyRelation:
-        """PMI overrates rare words, so by default a word needs one occurrence per 100,000 tokens, up to 20."""
+        """PMI overrates rare words, so `min_count` defaults to 1 per 100,000 tokens, up to 20."""
         check_range("window", window, 1, 100)
         tokens = self.tokenize(word)
         known = f"select count(*) from lm_word_counts() where split = {_split(split)} and word = ?"
@@ -196,7 +199,10 @@ class Corpus:
         self, document: int | str, split: str = "all", limit: int | None = 20
     ) -> DuckDBPyRelation:
         """`document` is a document_id, or a source that holds one document."""
-        query = "select document_id from documents where $1 in (document_id::varchar, source) or ends_with(source, '/' || $1) limit 2"
+        query = (
+            "select document_id from documents where $1 in (document_id::varchar, source) or "
+            "ends_with(source, '/' || $1) limit 2"
+        )
         found = self.connection.execute(query, [str(document)]).fetchall()
         if len(found) != 1:
             raise LmstoreError(
@@ -286,7 +292,10 @@ class Corpus:
             "select exists (from documents where lm_field(metadata, source, ?) is not null)",
             [field],
         ):
-            query = "select distinct unnest(json_keys(metadata)) as field from documents order by field limit 50"
+            query = (
+                "select distinct unnest(json_keys(metadata)) as field from documents order by "
+                "field limit 50"
+            )
             fields = [name for (name,) in self.connection.sql(query).fetchall()]
             raise LmstoreError(
                 f"no document has the field {field!r}: {choices_hint(field, ['source', *fields])}; "

@@ -2,13 +2,16 @@
 
 import os
 import sys
+from importlib import import_module
 
 from lmstore.runtime.tuning import tune_own_process
 
 
 def main() -> None:
     tune_own_process()
-    from lmstore.cli import analysing, experimenting, ingesting, modelling, querying  # noqa: F401
+    # Importing a module registers its commands, in the order that the help lists them.
+    for module in ("ingesting", "querying", "modelling", "experimenting", "analysing"):
+        import_module(f"lmstore.cli.{module}")
     from lmstore.cli.app import app
     from lmstore.cli.failures import explained
 

@@ -105,7 +105,7 @@ def keywords(
     limit: Limit = 20,
     format: RowFormat = Format.TABLE,
 ) -> None:
-    """List the words that set a group of documents, or a store, apart."""
+    """List the words typical of some documents, or a store."""
     with opened(store) as source:
         if other and where is None:
             print_relation(source.keywords_against(other, split, limit or None), format)
@@ -132,7 +132,7 @@ def trend(
     split: Split = "all",
     format: RowFormat = Format.TABLE,
 ) -> None:
-    """Follow the relative frequency of phrases across a metadata field."""
+    """Follow phrases across a metadata field, such as year."""
     with opened(store) as source:
         found = source.trend(phrases, by, ignore_case, smooth, split)
         rows = found.fetchall()

@@ -20,7 +20,7 @@ def experiment(
     quiet: Quiet = False,
     format: RowFormat = Format.TABLE,
 ) -> None:
-    """Run the [experiment] table of a file, and record the results in the store."""
+    """Run a file's [experiment] table, and record the results."""
     from lmstore.experiments.runs import experiment
 
     with showing_progress(quiet):
@@ -56,7 +56,7 @@ def reproduce(
     quiet: Quiet = False,
     format: RowFormat = Format.TABLE,
 ) -> None:
-    """Recompute a run on the text and splits that it used, and compare."""
+    """Recompute a run on the text that it used, and compare."""
     from lmstore.experiments.runs import reproduce
 
     with showing_progress(quiet):

@@ -43,7 +43,7 @@ Wait = Annotated[
 
 @app.command(epilog="Example: lmstore demo")
 def demo(store: StorePath = Path("demo.duckdb")) -> None:
-    """Run the pipeline flow on built-in text, and show what a store offers."""
+    """Run the pipeline flow on built-in text, and show the store."""
     import shlex
 
     from lmstore.demo import TOUR, prepared_demo
@@ -194,7 +194,7 @@ def check(
     threads: Threads = None,
     format: RowFormat = Format.TABLE,
 ) -> None:
-    """Recount a store's token stream, and verify the store against it."""
+    """Verify a store against a recount of its token stream."""
     with opened(store, memory, threads) as checked:
         if problems := checked.check():
             raise LmstoreError(

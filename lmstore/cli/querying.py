@@ -40,7 +40,7 @@ def sql(
 
 @app.command(epilog="Example: lmstore stats english.duckdb german.duckdb")
 def stats(store: StorePath, others: OtherStores = None, format: RowFormat = Format.TABLE) -> None:
-    """Count the documents, sentences, tokens and types of each split."""
+    """Count each split's documents, sentences, tokens and types."""
     _side_by_side([store, *(others or [])], "stats", {}, format)
 
 

@@ -11,14 +11,18 @@ _FAULTS = {
     "sentences hold a word id that has no word": """
         from (select distinct unnest(word_ids) as word_id from lm_sentences)
         anti join (from lm_words where word is not null) using (word_id)""",
-    "a word is stored twice": "select word from lm_words where word is not null group by word having count(*) > 1",
+    "a word is stored twice": (
+        "select word from lm_words where word is not null group by word having count(*) > 1"
+    ),
     "documents have no source": "from lm_documents anti join lm_sources using (source_id)",
     "documents disagree with their sentences": """
         from lm_documents
         full join (
-            select document_id, count(*) as found, sum(len(word_ids)) as found_tokens from lm_sentences group by all
+            select document_id, count(*) as found, sum(len(word_ids)) as found_tokens
+            from lm_sentences group by all
         ) using (document_id)
-        where sentences is distinct from coalesce(found, 0) or tokens is distinct from coalesce(found_tokens, 0)""",
+        where sentences is distinct from coalesce(found, 0)
+            or tokens is distinct from coalesce(found_tokens, 0)""",
     "the counts of counts are stale": "(from lm_classify_counts()) except (from lm_count_classes)",
 }
 

@@ -55,7 +55,7 @@ class Layout:
 
     @property
     def shard_unit(self) -> int:
-        """Shards are ranges of the first integer. Bounds that are multiples of this divide no bigram."""
+        """Shards are ranges of the first integer. Multiples of this divide no bigram."""
         column, place_value = self.places[1]
         return place_value if column == 0 else 1
 

@@ -43,7 +43,7 @@ class Grid:
         self._check_has_text()
 
     def rows(self, recount: bool) -> list[Row]:
-        """With `recount`, even the full vocabulary is counted afresh, and no stored count is used."""
+        """With `recount`, no stored count is used, even for the full vocabulary."""
         design = self._design
         limits = [
             VocabularyLimit(count, size)
@@ -195,5 +195,5 @@ class Grid:
 
 
 def _best(rows: list[Row]) -> int:
-    """The first with the lowest perplexity. Rounding keeps the noise of parallel sums from choosing."""
+    """The first with the lowest perplexity, rounded so that noise in the sums cannot choose."""
     return min(range(len(rows)), key=lambda place: float(f"{rows[place]['perplexity']:.9g}"))

@@ -45,7 +45,7 @@ def experiment(
     memory: str | int | None = None,
     threads: int | None = None,
 ) -> Run:
-    """Runs and records an experiment. `config` is a TOML file, or its [experiment] table as a dictionary."""
+    """Runs and records an experiment, from a TOML file or its [experiment] table as a dict."""
     path, budget = Path(store), Budget.of(memory, threads)
     return record_run(path, score_models(path, load_design(config), budget), budget)
 
@@ -84,7 +84,7 @@ def reproduce(
     memory: str | int | None = None,
     threads: int | None = None,
 ) -> list[Row]:
-    """Recomputes a run from the token stream. Each row says whether one result `matches` its record."""
+    """Recomputes a run from the token stream. Each row says if a result `matches` its record."""
     budget = Budget.of(memory, threads)
     session, settings = open_for_reading(Path(store), budget)
     with session, temporary_workspace(budget) as workspace:

@@ -75,7 +75,7 @@ class Sample:
         return float(np.mean(trained.take(trained.searchsorted(scored), mode="clip") == scored))
 
     def test_sentences(self, division: Division) -> pa.Table:
-        """Numbered in the order of their hashes, which does not depend on how they were ingested."""
+        """Numbered in the order of their hashes, which the order of ingests cannot change."""
         rows = pa.Table.from_batches(
             batch.filter(batch["split_id"].to_numpy() == TEST) for batch in self.sentences(division)
         )
@@ -105,7 +105,10 @@ def _hashed(
     session: DuckDBPyConnection, settings: Settings, split: str
 ) -> Iterator[pa.RecordBatch]:
     word_hashes = hash_words(stored_words(session).cast(pa.string()))
-    query = f"select document_id, position, split_id, word_ids, token_hash from lm_stream('{split}') join lm_documents using (document_id)"
+    query = (
+        f"select document_id, position, split_id, word_ids, token_hash from lm_stream('{split}') "
+        "join lm_documents using (document_id)"
+    )
     for batch in batches(session, query, 50_000):
         ids, offsets = from_lists(batch["word_ids"])
         hashes = pa.array(hash_runs(word_hashes.take(ids), offsets))

@@ -10,7 +10,7 @@ from lmstore.display import readable
 
 
 def paper_rows(session: DuckDBPyConnection, run_ids: Sequence[int]) -> list[dict[str, Any]]:
-    """One row per model, with each interval beside its figure, and no column that is empty throughout."""
+    """One row per model, with each interval beside its figure, and no column that says nothing."""
     query = "from result_summary where run_id in (select unnest(?::integer[]))"
     found = session.execute(query, [list(run_ids)])
     names = [column[0] for column in found.description]

@@ -23,7 +23,7 @@ from lmstore.storage.connection import another_session, value
 
 _NOT_PLACED = 255
 _MOST_PATCHED = 0.08
-"""Patched rows leave holes and compress less well. Past this share of the tokens, all is recounted."""
+"""Patches leave holes and compress less well. Past this share of tokens, all is recounted."""
 
 
 def remember_placements(connection: DuckDBPyConnection) -> None:
@@ -32,7 +32,7 @@ def remember_placements(connection: DuckDBPyConnection) -> None:
 
 
 def update_counts(connection: DuckDBPyConnection, new: NewSentences, workspace: Workspace) -> int:
-    """Stores the new sentences too. Returns the tokens patched in or out since the last full count."""
+    """Stores the new sentences too. Returns the tokens patched since the last full count."""
     order = new.settings.order
     gained, lost, total = _compare_placements(connection, order)
     earlier = "select coalesce(arg_max(patched_tokens, ingestion_id), 0) from lm_ingestions"
@@ -67,8 +67,10 @@ def _compare_placements(connection: DuckDBPyConnection, order: int) -> list[int]
     connection.execute(
         """
         create temp table placed_now as from lm_placements();
-        create temp table gained as from placed_now anti join placed_before using (document_id, splits);
-        create temp table lost as from placed_before anti join placed_now using (document_id, splits)
+        create temp table gained as
+            from placed_now anti join placed_before using (document_id, splits);
+        create temp table lost as
+            from placed_before anti join placed_now using (document_id, splits)
         """
     )
     tokens = "select coalesce(sum(tokens), 0) from lm_documents semi join {} using (document_id)"
@@ -79,9 +81,12 @@ def _compare_placements(connection: DuckDBPyConnection, order: int) -> list[int]
 def _sentences(
     connection: DuckDBPyConnection, placements: str, new: NewSentences, workspace: Workspace
 ) -> Iterator[Iterator[pa.RecordBatch]]:
-    """The stored sentences that have one of the placements, and then the new ones, stored as they pass."""
+    """The stored sentences that have these placements, then the new ones, stored as they pass."""
     first_id = int(new.document_ids.min(initial=2**62))
-    query = f"select document_id, splits[1], splits[2], splits[3] from {placements} where document_id >= {first_id}"
+    query = (
+        f"select document_id, splits[1], splits[2], splits[3] from {placements} where document_id "
+        f">= {first_id}"
+    )
     documents, *columns = connection.sql(query).fetchnumpy().values()
     splits = np.full((len(new.document_ids) + 1, len(columns)), _NOT_PLACED, np.uint8)
     splits[documents - first_id] = np.transpose(columns)

@@ -100,7 +100,7 @@ class BackoffArrays:
         return np.fromiter(map(self.word_ids.get, words, repeat(UNKNOWN)), np.int64, len(words))
 
     def score(self, ids: Ints, offsets: Ints) -> tuple[Floats, Ints]:
-        """For each token, its log2 probability after those before it in its run, and the order that matched."""
+        """Each token's log2 probability after those before it in its run, and the order matched."""
         log2 = self.levels[0].log2_probabilities.take(ids)
         matched = np.ones(len(ids), np.int8)
         depth = places_in_runs(offsets)

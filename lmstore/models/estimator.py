@@ -45,7 +45,10 @@ class Estimator:
     def rows(self, scope: str, context_ids: Iterable[int] = ()) -> str:
         """SQL for the model in back-off form."""
         ids = ", ".join(map(str, context_ids))
-        return f"lm_model_{self.smoothing}({self.order}, '{scope}', context_words := [{ids}]::integer[]{self._arguments})"
+        return (
+            f"lm_model_{self.smoothing}({self.order}, '{scope}', context_words := "
+            f"[{ids}]::integer[]{self._arguments})"
+        )
 
     def evaluate(self, split: str) -> Evaluation:
         return self.evaluate_each([split])[0]
@@ -82,7 +85,7 @@ class Estimator:
 
     @property
     def _arguments(self) -> str:
-        # Every value is a checked number. In quotes, DuckDB reads it as a double, and not a decimal.
+        # Every value is a checked number. In quotes, DuckDB does not take it for a decimal.
         return "".join(
             f", {name} := '{number}'::double{'[]' * isinstance(number, list)}"
             for name, number in self.parameters.items()

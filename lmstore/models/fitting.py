@@ -36,7 +36,7 @@ def fit_weights(probabilities: Floats, occurrences: Floats | None = None) -> Flo
 
 
 def fit_interpolation(session: DuckDBPyConnection, order: int, vocabulary_size: int) -> list[float]:
-    """Jelinek-Mercer's weights. Stupid back-off's n-grams hold the relative frequency at every order."""
+    """Jelinek-Mercer's weights. Stupid back-off's rows hold each order's relative frequency."""
     frequencies = [f"coalesce(p{n}, 'nan') as p{n}" for n in range(1, order + 1)]
     query = f"""
         with model as materialized (from lm_model_stupid_backoff({order}, 'dev')),

@@ -31,7 +31,7 @@ class Model(Scorer):
         return self
 
     def probability(self, word: str, context: Sequence[str] | str = ()) -> float:
-        """P(word | context). These are tokens as the store holds them, and <s> starts a sentence."""
+        """P(word | context), for tokens as the store holds them. <s> starts a sentence."""
         history = _from_last_start(context)
         arrays = self._for_context(history).arrays(history)
         ids = arrays.ids_of([*history, word])
@@ -47,7 +47,7 @@ class Model(Scorer):
         return pa.table({"word": arrays.words, "probability": np.exp2(log2)}).filter(predictable)
 
     def predict(self, context: str = "", top: int | None = 10, prefix: str = "") -> pa.Table:
-        """The likeliest next words of a sentence that begins with this text; all if `top` is None."""
+        """The likeliest next words of a sentence that begins so; all of them if `top` is None."""
         if top is not None:
             check_range("top", top, 1)
         history = [MARKERS[START], *self._opening(context)[-1]][-self.order :]

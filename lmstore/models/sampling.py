@@ -37,8 +37,9 @@ class _Urn(NamedTuple):
 
 
 class Sampler:
-    """Each ending of the context proposes its followers, in proportion to their weight after backing
-    off to it. A word that a longer ending also has is drawn again, which leaves the true distribution.
+    """Each ending of the context proposes its followers, by their weight after backing off to it.
+
+    A word that a longer ending also has is drawn again, which leaves the true distribution.
     """
 
     def __init__(

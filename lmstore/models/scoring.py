@@ -50,7 +50,7 @@ class Scorer(ABC):
         )
 
     def score_tokens(self, lines: str | Iterable[str]) -> pa.Table:
-        """One row per token and sentence end, with its surprisal in bits and the order that matched."""
+        """One row per token and sentence end: its surprisal in bits, and the order matched."""
         return pa.concat_tables(self.scored(lines, by_token=True))
 
     def scored(self, lines: str | Iterable[str], by_token: bool = False) -> Iterator[pa.Table]:

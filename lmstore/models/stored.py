@@ -83,7 +83,10 @@ class StoredModel(Model):
             wanted = flags(pc.is_in(words, pa.array(context_words, pa.string())))
             rows = self.estimator.rows("contexts", {UNKNOWN, START, *store_ids[wanted].tolist()})
         columns = ", ".join(f"coalesce(w{n}, 0)" for n in range(1, self.order + 1))
-        query = f"select length, coalesce(probability, 0), coalesce(backoff, 'nan'), {columns} from {rows}"
+        query = (
+            "select length, coalesce(probability, 0), coalesce(backoff, 'nan'), "
+            f"{columns} from {rows}"
+        )
         by_length: list[list[pa.RecordBatch]] = [[] for _ in range(self.order + 1)]
         for batch in session.sql(query).to_arrow_reader(100_000):
             lengths = batch[0].to_numpy()

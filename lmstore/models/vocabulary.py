@@ -1,4 +1,4 @@
-"""Models over other counts than the stored ones: a reduced vocabulary, a fold, an earlier corpus."""
+"""Counts other than the stored ones: for a reduced vocabulary, a fold, an earlier corpus."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -69,7 +69,7 @@ def shadow_counts(
     limit: VocabularyLimit,
     budget: Budget,
 ) -> None:
-    """Counts the sentences into temporary tables that hide the stored ones from this session's macros."""
+    """Counts into temporary tables, which hide the stored ones from this session's macros."""
     batches = sentences()
     if limit:
         kept = limit.kept(stored_words(session), sentences())

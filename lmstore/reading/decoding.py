@@ -28,7 +28,7 @@ def checked_encoding(encoding: str) -> str:
 
 @contextmanager
 def readable(path: str, kind: str) -> Iterator[None]:
-    """Each decompressor, and Parquet, has its own errors for a damaged file. This makes them one."""
+    """Each decompressor, and Parquet, has its own errors for a damaged file. Makes them one."""
     try:
         yield
     except (UnreadableSource, MemoryError):

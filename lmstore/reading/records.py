@@ -64,7 +64,7 @@ def _json_lines(file: IO[str]) -> Records:
 
 
 class _JsonValues:
-    """The items of a top-level array, or top-level values one after another, without loading all."""
+    """Streams the items of a top-level array, or top-level values one after another."""
 
     def __init__(self, file: IO[str]) -> None:
         self._blocks = blocks(file)

@@ -1,4 +1,4 @@
-"""Lays out line charts. Positions are percentages, so a chart fits any width and its text stays legible."""
+"""Lays out line charts in percentages, so that they fit any width and their text stays legible."""
 
 import math
 from collections.abc import Callable, Sequence

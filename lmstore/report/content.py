@@ -49,7 +49,10 @@ def gather(corpus: Corpus) -> Record:
     if tokens := stats[-1]["tokens"]:
         [fit], [tail] = _records(corpus.zipf_fit()), _records(corpus.long_tail())
         growth = _records(corpus.vocabulary_growth())
-        pairs = f"from collocations where count > 1 and {_HAS_LETTER.format('w1')} and {_HAS_LETTER.format('w2')}"
+        pairs = (
+            f"from collocations where count > 1 and {_HAS_LETTER.format('w1')} and "
+            f"{_HAS_LETTER.format('w2')}"
+        )
         content |= {
             "fit": fit,
             "tail": tail,

@@ -35,7 +35,7 @@ def tune_own_process() -> None:
     sys.meta_path.insert(0, _NoPandas())
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(100_000)
-    # The first touch of fresh memory is slow, so Arrow and NumPy share one heap that keeps what they free.
+    # Fresh memory is slow to touch, so Arrow and NumPy share a heap that keeps what they free.
     if "CS_GNU_LIBC_VERSION" in os.confstr_names:
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
         os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")

@@ -14,7 +14,7 @@ _ENOUGH_BYTES = 60_000_000
 
 
 class _Once:
-    """Hides the table's type, for DuckDB would scan it through pyarrow.dataset, which is slow to load."""
+    """Hides a table's type, or DuckDB would scan it through pyarrow.dataset, slow to load."""
 
     def __init__(self, rows: pa.Table) -> None:
         self._rows = rows
@@ -52,8 +52,8 @@ def stored_words(connection: DuckDBPyConnection) -> pa.LargeStringArray:
 class Appender:
     """Appends to tables in the background, so that the next rows are made while DuckDB compresses.
 
-    It inserts whole row groups, which DuckDB writes once and in parallel. The connection must not be
-    used for anything else from the first `append` until the appender is closed.
+    It inserts whole row groups, which DuckDB writes once and in parallel. The connection must not
+    be used for anything else from the first `append` until the appender is closed.
     """
 
     def __init__(self, connection: DuckDBPyConnection, threads: int) -> None:

@@ -126,7 +126,7 @@ def drafting(store: Path, budget: Budget, wait: float = DEFAULT_WAIT) -> Iterato
     with ExitStack() as cleanup:
         try:
             store.parent.mkdir(parents=True, exist_ok=True)
-            # Read-only, so that another user's lock file serves too. The system unlocks it at any exit.
+            # Read-only, so that another user's lock file serves too. Any exit unlocks it.
             lock = os.open(store.with_name(f".{store.name}.lock"), os.O_RDONLY | os.O_CREAT, 0o666)
             cleanup.callback(os.close, lock)
             fcntl.flock(lock, fcntl.LOCK_EX)

@@ -18,7 +18,7 @@ _CONTINUERS = r"^[,;:，、；：،؛%\p{Pe}]$"
 _ASIDE_OPENERS, _ASIDE_CLOSERS = "(（「『《", ")）」』》"
 _BULLETS = "-*•–‣◦"
 _MOST_MARKS = 4
-"""How many quotes and brackets may stand between a sentence's last word and the next one's first."""
+"""How many quotes and brackets may close a sentence, or open one."""
 _LONGEST_ASIDE = 40
 
 

@@ -43,7 +43,7 @@ class Stream:
         )
 
     def expand(self, parts: pa.ListArray, merge: bool = True) -> Self:
-        """Replaces each type by a list of strings. Empty strings are dropped, and equal ones merged."""
+        """Replaces each type by a list of strings. Empty ones are dropped, equal ones merged."""
         strings = parts.flatten().cast(pa.string())
         kept = flags(pc.not_equal(strings, ""))
         bounds = offsets_of(kept)[parts.offsets.to_numpy() - parts.offsets[0].as_py()]
