@@ -2,8 +2,8 @@
 
     python benchmarks/width.py CORPUS
 
-The stores are one book, all of CORPUS/raw, a character model of order 8 on three books, and a million
-one-line JSON records.
+The stores are one book, all of CORPUS/raw, a character model of order 8 on three books, and a
+million one-line JSON records.
 """
 
 import argparse
@@ -31,9 +31,11 @@ QUICK_VIEWS = [
     "result_summary",
 ]
 VIEWS = [
-    "documents", "sentences", "unigrams", "bigrams", "trigrams", "ngrams", "mle where split = 'train' and n = 3", "zipf", "corpus_stats",
+    "documents", "sentences", "unigrams", "bigrams", "trigrams", "ngrams",
+    "mle where split = 'train' and n = 3", "zipf", "corpus_stats",
     "frequency_spectrum", "long_tail", "vocabulary", "bag_of_words", "collocations",
-    "evaluation where split = 'test' and n = 3 and smoothing = 'kneser_ney'", "probabilities where n = 3 and smoothing = 'kneser_ney'",
+    "evaluation where split = 'test' and n = 3 and smoothing = 'kneser_ney'",
+    "probabilities where n = 3 and smoothing = 'kneser_ney'",
     "evaluate()", "score_tokens(['a', 'I'])", "next_words(['a'])", "one_hot(['a'])",
 ]  # fmt: skip
 

@@ -23,7 +23,7 @@ _PASSING = {errno.EAGAIN, errno.EBUSY, errno.EINTR, errno.EIO, errno.ESTALE, err
 class SelfServingFlow(Flow[..., Any]):
     """A flow that starts the embedded server if none is configured."""
 
-    def __call__(self, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
         if FlowRunContext.get():
             return super().__call__(*arguments, **options)
         with prefect_server():

@@ -63,6 +63,14 @@ class Settings:
     def rows(self) -> dict[str, str]:
         return {name: _as_text(value) for name, value in asdict(self).items()}
 
+    def check_same_tokens(self, other: Self) -> None:
+        for name in ("tokenizer", "lowercase", "no_punctuation", "normalize"):
+            if (own := self.rows()[name]) != (theirs := other.rows()[name]):
+                raise LmstoreError(
+                    f"the stores differ in {name} ({own} and {theirs}), so their words do not "
+                    "compare: build both with the same text settings"
+                )
+
     def check_agrees(self, given: Mapping[str, Any]) -> None:
         for name, value in given.items():
             if value != getattr(self, name):

@@ -1,5 +1,6 @@
 """Noisy-channel spelling correction: the likeliest intended word, given context and typing."""
 
+import re
 import tempfile
 import unicodedata
 from collections import defaultdict
@@ -34,6 +35,9 @@ _SPELLING_SAMPLE = 30_000
 # The channel, in bits: what a slip costs, beside the choice of its place and its letter.
 _SLIP_BITS = 5.0
 _LETTER_BITS = log2(26)
+_CLITIC_BITS = 4.0
+_CLITIC = re.compile(r"(.+?)(?:n't|'\w{1,2})")
+_FIRST_LETTER_BITS = 3.0
 _CONFUSION_BITS = 5.0
 _REAL_WORD_BITS = 1.0
 """An n-gram model is too sure of itself, so a known word needs this much more to be changed."""
@@ -96,10 +100,14 @@ class Corrector:
     def _mended(self, texts: list[str]) -> list[str]:
         stream, _ = tokenize(batch_of(texts), replace(self._model.settings, lowercase=False))
         sentences = as_lists(stream.types.take(stream.ids), stream.offsets).to_pylist()
+        if self._model.settings.tokenizer == "whitespace":
+            sentences = [
+                [part for token in each for part in self._bared(token)] for each in sentences
+            ]
         tokens = [
             token for sentence in sentences for token in (MARKERS[START], *sentence, MARKERS[END])
         ]
-        lengths = np.diff(stream.offsets) + 2
+        lengths = np.array([len(sentence) + 2 for sentence in sentences], np.int64)
         changes = self._changes(tokens, offsets_of(lengths))
         by_line = defaultdict(list)
         for place, (line, token) in enumerate(
@@ -108,6 +116,13 @@ class Corrector:
             if token not in (MARKERS[START], MARKERS[END]):
                 by_line[line].append((token, changes.get(place)))
         return [_rewritten(text, by_line[line]) for line, text in enumerate(texts)]
+
+    def _bared(self, token: str) -> list[str]:
+        """An unknown token apart from the punctuation around it."""
+        marked = re.fullmatch(r"(\W*)(\w.*?)(\W*)", token)
+        if token in self._arrays.word_ids or not marked:
+            return [token]
+        return [*marked[1], marked[2], *marked[3]]
 
     def _changes(self, tokens: list[str], offsets: np.ndarray) -> dict[int, str]:
         """Makes the best changes that do not see each other, and looks again beside them."""
@@ -175,7 +190,13 @@ class Corrector:
         """What to add to <unk>'s score to make it that of a new word with just this spelling."""
         scores = self._spellings.score(forms)
         added = scores["log2_likelihood"].to_numpy() + self._log2_new_word - self._unigrams[UNKNOWN]
-        return dict(zip(scores["text"].to_pylist(), added.tolist(), strict=True))
+        as_new = dict(zip(scores["text"].to_pylist(), added.tolist(), strict=True))
+        for form, log2_probability in as_new.items():
+            # A known word with a short ending, such as 's or n't, is no strange spelling.
+            if (split := _CLITIC.fullmatch(form)) and (stem := self._forms.get(split[1])):
+                by_stem = self._unigrams[stem] - _CLITIC_BITS - self._unigrams[UNKNOWN]
+                as_new[form] = max(log2_probability, by_stem)
+        return as_new
 
     def _find_candidates(self, forms: set[str]) -> None:
         groups = defaultdict(list)
@@ -204,7 +225,13 @@ class Corrector:
 
     def _likeliest_slips(self, typed: str, intended: list[str]) -> list[tuple[str, float]]:
         extra = _REAL_WORD_BITS if typed in self._forms else 0.0
-        costs = {form: _slip_bits(form, typed) + extra for form in intended}
+        costs = {
+            form: _slip_bits(form, typed)
+            + extra
+            + _FIRST_LETTER_BITS * (bool(extra) and form[0] != typed[0])
+            for form in intended
+            if "'" in form or not _CLITIC.fullmatch(typed)
+        }
         costs |= {
             form: _CONFUSION_BITS for form in self._confusions.get(typed, ()) if form in self._forms
         }

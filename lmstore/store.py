@@ -1,5 +1,6 @@
 """An open store: the Python interface to its SQL, models and analytics."""
 
+import dataclasses
 import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -101,6 +102,9 @@ class Store(Corpus):
     ) -> list[Evaluation]:
         """Each model on each split; by default, on those of dev and test that have text."""
         session = self.counts(**{name: options.pop(name, None) for name in _VOCABULARY_OPTIONS})
+        splits, smoothing = (
+            [each] if isinstance(each, str) else each for each in (splits or (), smoothing)
+        )
         parameters = shared_out(options, smoothing)
         estimators = [
             Estimator(session, self.settings.order, order, name, parameters[name])
@@ -167,7 +171,7 @@ class Store(Corpus):
                 raise UsageError("a model is always trained on train: leave out --split")
             export.export_arpa(self.estimator(**model), name, replace)
             return
-        order = model.pop("order", None) or self.settings.order
+        order = model.pop("order", self.settings.order)
         check_range("order", order, 1, self.settings.order)
         if chosen := [
             option for option, value in model.items() if value not in (None, DEFAULT_SMOOTHING)
@@ -182,6 +186,15 @@ class Store(Corpus):
         """The words typical of this store, as against another."""
         check_choice("split", split, [*SPLITS, "all"])
         with Store(other) as reference:
+            # Pretokenized words and words that lmstore found are both words.
+            like_own = {"words", "whitespace"} >= {
+                self.settings.tokenizer,
+                reference.settings.tokenizer,
+            }
+            tokenizer = (self if like_own else reference).settings.tokenizer
+            self.settings.check_same_tokens(
+                dataclasses.replace(reference.settings, tokenizer=tokenizer)
+            )
             self.connection.register(
                 "lm_reference",
                 reference.sql(

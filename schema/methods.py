@@ -26,6 +26,10 @@ def methods() -> dict[str, Method]:
     return {path.stem: _described(path) for path in sorted((FOLDER / "smoothing").glob("*.sql"))}
 
 
+def takers(parameter: str) -> list[str]:
+    return [name for name, method in methods().items() if parameter in method.parameters]
+
+
 def _described(path: Path) -> Method:
     header = dict(re.findall(r"\{# (parameters|traits): (.*) #\}", path.read_text("utf-8")))
     parameters = dict(re.findall(r"(\w+) = ([^,]+)", header.get("parameters", "")))

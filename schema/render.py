@@ -7,7 +7,7 @@ from itertools import product
 import jinja2
 
 from . import END, FOLDER, SPLITS, START, UNKNOWN
-from .methods import methods
+from .methods import methods, takers
 
 
 def render(template: str, order: int, **variables: object) -> str:
@@ -60,6 +60,7 @@ def _environment() -> jinja2.Environment:
         methods=methods(),
         untuned=[each.name for each in every if not (each.needs_tuning or each.scores_only)],
         all_parameters={name: sql for each in every for name, sql in each.parameters.items()},
+        takers=takers,
         words=_words,
         matching=_matching,
         split_count=_split_count,

@@ -121,7 +121,14 @@ def define_tables(order: int) -> MetaData:
         relative_path=Bytes,
         absolute_path=Bytes,
         named_split=SplitId,
+        content_hash=String,
         reason=String,
+    )
+    table(
+        "lm_named_folders",
+        "One row per folder that was named for a split, which the files that join it then share.",
+        relative_path=Bytes,
+        named_split=SplitId,
     )
     table(
         "lm_runs",

@@ -63,7 +63,7 @@ class Model:
         seen, n = self.followers.get(context, {}), len(context) + 1
         c, total = seen.get(word, 0), sum(seen.values())
         if self.smoothing == "stupid_backoff":
-            return c / total if c else self.alpha * lower(word) if context else 0
+            return c / total if c else self.alpha * lower(word) if context else self.alpha / total
         if not seen:
             return lower(word)
         if self.smoothing == "witten_bell":

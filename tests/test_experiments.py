@@ -96,6 +96,7 @@ def test_a_run_reproduces_after_the_store_has_changed(store, tmp_path):
     }
     results = lmstore.experiment(store, config, threads=2).results
     assert {row["train_share"] for row in results} == {0.3, 1}
+    assert "30%" in run("runs", store, 1).stdout
 
     first = first.rename(tmp_path / "in/renamed.txt")
     write(tmp_path / "in/c.txt", text(4))

@@ -133,6 +133,8 @@ def test_a_wrong_encoding_names_the_offset(store, tmp_path):
         ("a.csv", "body,id\na,1", "its fields are 'body', 'id'"),
         ("a.csv", "text,id\na,1\nb,c,2", "line 3 has 3 fields"),
         ("a.csv", 'text,id\na,1\n"b,2\nc,3', "line 3 is malformed"),
+        ("a.tsv", 'id\ttext\n1\t"Open\n2\tshut"', "may join them"),
+        ("a.json", '[\n{"text": "\\ud83d"}]', "line 2 is not valid JSON"),
         ("a.conllu", "# text\nplain words", "line 2 is not CoNLL-U"),
     ],
 )
@@ -224,3 +226,27 @@ def test_folders_and_path_patterns(tmp_path):
     assert rows("ingest", store, tmp_path, "--sync") == [
         {"added": 1, "replaced": 0, "unchanged": 3, "removed": 0, "rejected": 0}
     ]
+
+
+def test_python_values_never_become_their_repr(store):
+    frame = pd.DataFrame({"text": pd.array(["One.", pd.NA], "string"), "mixed": [1, "x"]})
+    reader = pa.table({"text": ["Three."]}).to_reader()
+    lmstore.ingest(store, [frame, lmstore.Input(texts=[b"Two."]), reader, frame["text"]])
+    assert texts(store) == ["One .", "Two .", "Three .", "One ."]
+    for bad in ({"text": ["A b."]}, [b"\xff"], ["\ud83d"], 7):
+        with pytest.raises(lmstore.LmstoreError):
+            lmstore.ingest(store, texts=bad)
+
+
+def test_text_between_gutenberg_books_is_kept(store, tmp_path):
+    book = shared("data/books/11-0.txt").read_bytes()
+    (tmp_path / "books.txt").write_bytes(book + b"A short story.\n\n" + book + b"The last word.")
+    lmstore.ingest(store, tmp_path / "books.txt")
+    assert {"A short story .", "The last word ."} < set(texts(store))
+
+
+def test_a_path_pattern_looks_in_the_file_name_first(store, tmp_path):
+    lmstore.ingest(
+        store, write(tmp_path / "run1999/2020.txt", "A."), path_pattern=r"(?P<year>\d{4})"
+    )
+    assert metadata(store) == [{"year": "2020"}]

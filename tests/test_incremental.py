@@ -1,5 +1,7 @@
 """Ingesting again: changes, splits and repeated documents."""
 
+import contextlib
+import gzip
 import os
 import shutil
 import tempfile
@@ -275,3 +277,54 @@ def test_a_store_can_be_emptied_and_filled_again(store, folder):
     assert query(store, "from evaluation") == []
     lmstore.ingest(store, folder)
     assert rows("check", store)[0]["status"] == "ok"
+
+
+@pytest.mark.parametrize(
+    "change",
+    ["compress", "rename and add to", "join the folder", "mend and rename", "link after a move"],
+)
+def test_held_out_text_never_leaks(tmp_path, change):
+    root = tmp_path / "project"
+    held = write(root / "in/held/a.txt", "Held out.")
+    write(root / "in/body.txt", "Body.")
+    named = held.parent if change == "join the folder" else held
+    if change == "mend and rename":
+        held.write_bytes(b"Held out \xe9.")
+    with contextlib.suppress(lmstore.SourcesRejected):
+        lmstore.ingest(root / "s.duckdb", root / "in", test=named, ratios=(1, 0, 0))
+    again, options = "in", {}
+    if change == "compress":
+        held.with_name("a.txt.gz").write_bytes(gzip.compress(held.read_bytes()))
+        held.unlink()
+    elif change == "rename and add to":
+        with held.rename(held.with_name("b.txt")).open("a") as file:
+            file.write("More.")
+    elif change == "join the folder":
+        write(held.with_name("new.txt"), "Held too.")
+    elif change == "mend and rename":
+        held.rename(held.with_name("b.txt"))
+        options = {"encoding": "latin-1"}
+    else:
+        root, again = root.rename(tmp_path / "moved"), "link.txt"
+        (root / again).symlink_to(root / "in/held/a.txt")
+    lmstore.ingest(root / "s.duckdb", root / again, **options)
+    assert query(root / "s.duckdb", "select text from sentences where split = 'train'") == [
+        ("Body .",)
+    ]
+    assert sum(text.startswith("Held out") for text in texts(root / "s.duckdb")) == 1
+
+
+def test_the_same_pathless_text_is_stored_once(store):
+    text = lmstore.Input(texts=["A b."])
+    assert changes(store, [text, text]) == {"added": 1}
+    with pytest.raises(lmstore.LmstoreError, match="both train and test"):
+        lmstore.ingest(store, train=text, test=text)
+
+
+def test_a_rotated_file_keeps_its_format(store, tmp_path):
+    path = write(tmp_path / "in/log.jsonl", '{"text": "One."}')
+    lmstore.ingest(store, path.parent)
+    path.rename(path.with_name("log.jsonl.1"))
+    for _ in range(2):
+        assert changes(store, path.parent) == {"unchanged": 1}
+    assert texts(store) == ["One ."]

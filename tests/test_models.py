@@ -210,3 +210,16 @@ def test_mix_fits_weights_that_beat_each_model(make_store, tmp_path):
 def test_a_model_that_cannot_be_made(make_store, options, message):
     with pytest.raises(lmstore.LmstoreError, match=message):
         make_store(SAM).model(**options)
+
+
+def test_correct_keeps_endings_and_sees_past_punctuation(make_store):
+    store = make_store(
+        "the film was released . / the haven is its home . / we have the film . / it is" * 3
+    )
+    typed = ["the film was relased.", "we haven't the film's home."]
+    assert store.correct(typed)["corrected"].to_pylist() == ["the film was released.", typed[1]]
+
+
+def test_stupid_backoff_ranks_lines_with_unknown_words(make_store):
+    ranked = make_store(SAM).model(smoothing="stupid_backoff").ranked(["am I Bob", "I am Bob"])
+    assert ranked["text"].to_pylist() == ["I am Bob", "am I Bob"]

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 
+import duckdb
 import pytest
 import sqlalchemy
 from support import SAM
@@ -143,3 +144,29 @@ def test_the_engine_queries_and_reflects(make_store):
             == 3
         )
     assert "zipf" in sqlalchemy.inspect(store.engine).get_view_names()
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "smoothing := 'nope'",
+        "n := 4",
+        "discount := 3",
+        "k := 0.1",
+        "smoothing := 'laplace', k := -1",
+        "smoothing := 'jelinek_mercer', weights := [0.5, 0.6, 0.7]",
+        "smoothing := 'jelinek_mercer'",
+    ],
+)
+def test_macros_refuse_a_model_that_cannot_be_made(make_store, arguments):
+    with pytest.raises(duckdb.InvalidInputException):
+        make_store(SAM).sql(f"from evaluate('train', {arguments})").fetchall()
+
+
+def test_score_tokens_takes_markers_as_given(make_store):
+    store = make_store(SAM)
+    marked, bare = (
+        store.sql(f"select token, round(surprisal, 9) from score_tokens({tokens})").fetchall()
+        for tokens in (["<s>", "I", "</s>"], ["I"])
+    )
+    assert marked == bare

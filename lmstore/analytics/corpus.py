@@ -262,8 +262,13 @@ class Corpus:
         return [token for sentence in tokens_of(text, self.settings) for token in sentence]
 
     def _phrase(self, phrase: str) -> str:
-        if not (tokens := self.tokenize(phrase)):
-            raise UsageError(f"the phrase {phrase!r} has no tokens under the store's settings")
+        from lmstore.text.tokenizer import tokens_of
+
+        tokens, *more = tokens_of(phrase, self.settings) or [[]]
+        if more or not tokens:
+            raise UsageError(
+                f"the phrase {phrase!r} must be a part of one sentence, with at least one token"
+            )
         return f"[{', '.join(map(literal, tokens))}]"
 
     def _pattern_tokens(self, pattern: str) -> list[str]:

@@ -113,6 +113,8 @@ def evaluate(
             _listed(split) if split else None, orders, _listed(smoothing), **options
         )
     print_records([row.row() for row in rows], format)
+    for empty in set(_listed(split) if split else ()) - {row.split for row in rows}:
+        note(f"note: {empty} has no text, so it has no row")
 
 
 @app.command(epilog="Example: lmstore score news.duckdb candidates.txt --sort")
@@ -224,7 +226,7 @@ def export(
 
 
 @app.command(epilog="Example: lmstore mix news.duckdb web.arpa --tune dev.txt")
-@with_options(_CHOICE | _TEXT)
+@with_options({name: kind for name, kind in (_STORE_MODEL | _TEXT).items() if name != "weights"})
 def mix(
     options: Options,
     models: Annotated[
@@ -249,7 +251,7 @@ def mix(
 
     if len(models) < 2 or not (tune or (weights and score)):
         raise UsageError("give two or more models, and --tune FILE; or --weights and --score FILE")
-    # The order and smoothing are for the stores, as an ARPA file has its own.
+    # A model's options are for the stores, as an ARPA file is already made.
     text = {name: value for name, value in options.items() if name in _TEXT}
     mixture = Mixture(
         [

@@ -151,7 +151,7 @@ def _unigram_rows(unigrams: Keys, order: int) -> pa.RecordBatch:
         raise LmstoreError(
             f"a word occurs over {MAX_COUNT:,} times: divide the corpus among stores"
         )
-    present = unigrams.any(axis=0)
+    present = unigrams.max(axis=0) > 0
     present[[UNKNOWN, START, END]] = True
     columns = unigrams[: len(SPLITS) + (order > 1), present].astype(np.uint32, order="C")
     return _rows([np.flatnonzero(present).astype(np.int32)], list(columns))

@@ -14,7 +14,7 @@ def resampled_perplexities(
     The draws are our own arithmetic, since NumPy's generators may change between versions.
     """
     size = len(predictions)
-    impossible = np.isinf(log2_likelihoods).any(axis=1)
+    impossible = np.isinf(log2_likelihoods.sum(axis=1))
     columns = np.vstack([np.where(impossible[:, None], 0, log2_likelihoods), predictions])
     counters = mix(np.arange(size, dtype=np.uint64))
     sums = np.empty((len(columns), rounds))

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from lmstore.config import Table, checked, read_toml
 from lmstore.errors import UsageError, check_choice
 from lmstore.models.parameters import DEFAULT_SMOOTHING, checked_parameters
-from lmstore.schema.methods import methods
+from lmstore.schema.methods import methods, takers
 from lmstore.settings import MAX_ORDER
 
 
@@ -56,10 +56,9 @@ class Design(Table):
     @model_validator(mode="after")
     def _parameters_fit_methods(self) -> Self:
         for name in ("k", "discount", "weights"):
-            takers = [method for method in methods() if name in methods()[method].parameters]
-            if getattr(self, name) and not set(takers) & set(self.smoothing):
+            if getattr(self, name) and not set(takers(name)) & set(self.smoothing):
                 raise UsageError(
-                    f"{name} is a parameter of {' and '.join(takers)}: "
+                    f"{name} is a parameter of {' and '.join(takers(name))}: "
                     f"add that to smoothing, or drop {name}"
                 )
         for smoothing, order in product(self.smoothing, self.orders or [len(self.weights)]):
@@ -69,7 +68,7 @@ class Design(Table):
 
     def candidates(self, smoothing: str) -> Iterator[dict[str, Any]]:
         """Every combination of the method's listed parameter values."""
-        listed = {
+        listed: dict[str, list[Any]] = {
             "k": self.k,
             "discount": self.discount,
             "weights": [self.weights] if self.weights else [],

@@ -45,9 +45,9 @@ class Grid:
     def rows(self, recount: bool) -> list[Row]:
         """With `recount`, no stored count is used, even for the full vocabulary."""
         design = self._design
+        sizes: list[int | None] = [*design.vocabulary_size] or [None]
         limits = [
-            VocabularyLimit(count, size)
-            for count, size in product(design.min_count or [1], design.vocabulary_size or [None])
+            VocabularyLimit(count, size) for count, size in product(design.min_count or [1], sizes)
         ]
         rows = []
         for number, limit in enumerate(limits):
@@ -70,7 +70,7 @@ class Grid:
             self._tuned(order, smoothing)
             for order, smoothing in product(self._orders, design.smoothing)
         ]
-        by_split = {}
+        by_split: dict[int, list[Row]] = {}
         for split in self._held_out:
             by_split[split] = []
             for row in self._scores(models, limit, as_stored, split):
@@ -78,7 +78,7 @@ class Grid:
                 yield row
         chosen = _best(by_split[DEV]) if DEV in by_split else None
         for rows in by_split.values():
-            if chosen is not None:
+            if chosen is not None and by_split[DEV][chosen]["perplexity"] < np.inf:
                 rows[chosen]["chosen"] = True
         if TEST in by_split:
             self._add_intervals(

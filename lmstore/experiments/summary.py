@@ -15,16 +15,12 @@ def paper_rows(session: DuckDBPyConnection, run_ids: Sequence[int]) -> list[dict
     found = session.execute(query, [list(run_ids)])
     names = [column[0] for column in found.description]
     rows = [_paper_row(dict(zip(names, row, strict=True))) for row in found.fetchall()]
-    dull = (
-        {
-            "run": {run_ids[0]},
-            "vocabulary": {"full"},
-            "train": {"100%"},
-            "difference [95%]": {None, "0.00"},
-        }
-        if rows
-        else {}
-    )
+    dull: dict[str, set[Any]] = {
+        "run": {run_ids[0]},
+        "vocabulary": {"full"},
+        "train": {"100%"},
+        "difference [95%]": {None, "0.00"},
+    }
     shown = [
         name
         for name in (rows[0] if rows else ())
@@ -35,7 +31,7 @@ def paper_rows(session: DuckDBPyConnection, run_ids: Sequence[int]) -> list[dict
 
 def _paper_row(row: dict[str, Any]) -> dict[str, Any]:
     def with_interval(name: str) -> str | None:
-        if row[name] in (None, 0, float("inf")):
+        if row[name] in (None, 0, float("inf")) or row[f"{name}_low"] is None:
             return None if row[name] is None else _figure(row[name])
         return (
             f"{_figure(row[name])} [{_figure(row[f'{name}_low'])}, {_figure(row[f'{name}_high'])}]"

@@ -35,9 +35,12 @@ class Source(NamedTuple):
 
     @property
     def path_fields(self) -> dict[str, str]:
-        """The metadata that the path pattern finds in the name."""
-        pattern = self.reading.path_pattern
-        found = re.search(pattern, self.name) if pattern else None
+        """What the path pattern finds in the shortest ending of the name that it matches."""
+        if not (pattern := self.reading.path_pattern):
+            return {}
+        parts = self.name.split(os.sep)
+        endings = ("/".join(parts[start:]) for start in reversed(range(len(parts))))
+        found = next(filter(None, (re.search(pattern, ending) for ending in endings)), None)
         return found.groupdict() if found else {}
 
 
@@ -48,6 +51,7 @@ class Rejection(NamedTuple):
     relative_path: bytes | None
     absolute_path: bytes | None
     named_split: int | None
+    content_hash: str
     reason: str
 
 
@@ -58,6 +62,7 @@ class Catalog:
     sources: list[Source] = field(default_factory=list)
     rejections: list[Rejection] = field(default_factory=list)
     next_ingestion: int = 1
+    named_folders: dict[bytes, int] = field(default_factory=dict)
 
     @classmethod
     def read(cls, connection: DuckDBPyConnection, database: str, settings: Settings) -> Self:
@@ -67,7 +72,9 @@ class Catalog:
         sources = list(map(Source._make, rows(", ".join(Source._fields), "lm_sources")))
         rejections = list(map(Rejection._make, rows(", ".join(Rejection._fields), "lm_rejections")))
         [(ingestions,)] = rows("coalesce(max(ingestion_id), 0)", "lm_ingestions")
-        return cls(settings, sources, rejections, ingestions + 1)
+        return cls(
+            settings, sources, rejections, ingestions + 1, dict(rows("*", "lm_named_folders"))
+        )
 
 
 class Locator:

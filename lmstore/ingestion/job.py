@@ -11,7 +11,7 @@ from threading import Thread
 from typing import TYPE_CHECKING, Any
 
 from lmstore.errors import LmstoreError
-from lmstore.ingestion.catalog import Catalog, Locator
+from lmstore.ingestion.catalog import Catalog, Locator, Rejection, Source
 from lmstore.ingestion.listing import list_files
 from lmstore.ingestion.pathless import spool_pathless
 from lmstore.ingestion.planning import Plan, plan_ingest
@@ -88,7 +88,7 @@ def remove(
     patiently(lambda: open_for_reading(path, budget), wait)[0].close()
     with drafting(path, budget, wait) as draft:
         plan = _plan_removal(
-            _published_catalog(draft), Locator(path), list(map(os.fspath, sources))
+            _published_catalog(draft), Locator(path), [os.fspath(source) for source in sources]
         )
         _carry_out(plan, draft, budget, started_at, call, None)
     return plan.summary()
@@ -96,7 +96,8 @@ def remove(
 
 def _plan_removal(catalog: Catalog, locator: Locator, names: list[str]) -> Plan:
     assert catalog.settings
-    entries = {entry: locator.places(entry) for entry in (*catalog.sources, *catalog.rejections)}
+    listed: list[Source | Rejection] = [*catalog.sources, *catalog.rejections]
+    entries = {entry: locator.places(entry) for entry in listed}
     leaving = set()
     for name in names:
         path = os.path.realpath(name) if name else "\0"
@@ -114,6 +115,12 @@ def _plan_removal(catalog: Catalog, locator: Locator, names: list[str]) -> Plan:
     plan = Plan(catalog, catalog.settings)
     plan.sources = {source.source_id: source for source in catalog.sources if source not in leaving}
     plan.rejections = [rejection for rejection in catalog.rejections if rejection not in leaving]
+    folders = tuple(
+        filter(None, (locator.relative(os.path.join(os.path.realpath(name), "")) for name in names))
+    )
+    plan.named_folders = {
+        path: split for path, split in catalog.named_folders.items() if not path.startswith(folders)
+    }
     plan.tally["removed"] = len({source.name for source in catalog.sources if source in leaving})
     return plan
 

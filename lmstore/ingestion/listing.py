@@ -3,6 +3,7 @@
 import hashlib
 import os
 import stat
+import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -29,15 +30,20 @@ class Found:
 
     def hashed(self) -> str:
         if not self.content_hash and not self.problem:
-            try:
-                with open(self.path, "rb", buffering=0) as file:
-                    digest = hashlib.sha256()
-                    while block := file.read(1 << 18):
-                        digest.update(block)
-                self.content_hash = digest.hexdigest()
-            except OSError as error:
-                self.problem = f"it cannot be read: {error.strerror}"
+            self.content_hash = self.hash_of_first(sys.maxsize)
         return self.content_hash
+
+    def hash_of_first(self, size: int) -> str:
+        digest = hashlib.sha256()
+        try:
+            with open(self.path, "rb", buffering=0) as file:
+                while block := file.read(min(size, 1 << 18)):
+                    digest.update(block)
+                    size -= len(block)
+        except OSError as error:
+            self.problem = f"it cannot be read: {error.strerror}"
+            return ""
+        return digest.hexdigest()
 
 
 @dataclass
@@ -45,22 +51,30 @@ class Listing:
     files: list[Found] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)
     """The folders that were named, each with a closing separator."""
+    named_folders: dict[str, str] = field(default_factory=dict)
+    """Those of them that were named for a split, with the split."""
 
 
 def stamp_of(status: os.stat_result) -> str:
     return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
+def size_in(stamp: str) -> int:
+    return int(stamp.split(":")[1]) if stamp else 0
+
+
 def list_files(request: Request) -> Listing:
     store = os.path.realpath(request.store)
     own = {store, f"{store}.wal", *map(os.path.realpath, request.own_files)}
     listing = Listing()
-    by_real_path: dict[str, Found] = {}
+    by_identity: dict[str, Found] = {}
     # A file that is named itself is read as it says there, and not as its folder says.
     for each in sorted(request.inputs, key=lambda each: os.path.isdir(each.path)):
         if os.path.isdir(each.path):
             folder = os.path.join(os.path.realpath(each.path), "")
             listing.folders.append(folder)
+            if each.split:
+                listing.named_folders[folder] = each.split
             files = [
                 found for found in _walk(folder, folder, each, set()) if found.real_path not in own
             ]
@@ -73,9 +87,12 @@ def list_files(request: Request) -> Listing:
         else:
             files = [_named_file(each, store)]
         for found in files:
-            _merge(by_real_path.setdefault(found.real_path, found), found)
+            _merge(
+                by_identity.setdefault(found.hashed() if found.label else found.real_path, found),
+                found,
+            )
     place = {id(each): number for number, each in enumerate(request.inputs)}
-    listing.files = sorted(by_real_path.values(), key=lambda found: place.get(id(found.input), 0))
+    listing.files = sorted(by_identity.values(), key=lambda found: place.get(id(found.input), 0))
     return listing
 
 
@@ -152,6 +169,8 @@ def _passes(found: Found, folder: str) -> bool:
 def _merge(kept: Found, again: Found) -> None:
     first, second = kept.input.split, again.input.split
     if first and second and first != second:
-        raise UsageError(f"{again.path} is named for both {first} and {second}: choose one")
+        raise UsageError(
+            f"{again.label or again.path} is named for both {first} and {second}: choose one"
+        )
     if second and not first:
         kept.input = replace(kept.input, split=second)

@@ -5,7 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from lmstore.ingestion.catalog import Locator, Rejection, Source
-from lmstore.ingestion.listing import UNSETTLED, Found, Listing
+from lmstore.ingestion.listing import UNSETTLED, Found, Listing, size_in
+from lmstore.reading.formats import without_compression
 
 
 @dataclass(slots=True)
@@ -27,6 +28,7 @@ class Matcher:
         gone = [
             source for source in current if source.source_id not in found and self.is_gone(source)
         ]
+        gone = self._by_descent(gone)
         self.renamed = self._by_content(gone)
         """The ids of sources whose content has left its path and turned up at another."""
         self.vanished = [source for source in gone if source.source_id not in self.renamed]
@@ -52,14 +54,33 @@ class Matcher:
         # What is left is known by its real path if it was reached through a link, or if the store
         # moved and its text did not; and by its content if it has no path.
         others: dict[object, Source] = {each.absolute_path: each for each in unclaimed.values()}
+        others |= {os.fsencode(self._locator.places(each)[0]): each for each in unclaimed.values()}
         others |= {each.content_hash: each for each in current if not each.relative_path}
+        claimed = set()
         for match in matches:
             if match.at_path is None:
                 file = match.file
                 match.at_path = others.pop(
                     file.hashed() if file.label else os.fsencode(file.real_path), None
                 )
+                if match.at_path in claimed:
+                    match.at_path = None
+                claimed.add(match.at_path)
         return matches
+
+    def _by_descent(self, gone: list[Source]) -> list[Source]:
+        """Pairs a new file with a vanished one, if it is that compressed, unpacked or added to."""
+        by_stem = {_stem(source.relative_path): source for source in gone}
+        by_inode = {_inode(source.stamp): source for source in gone}
+        left = {source.source_id: source for source in gone}
+        for match in self.matches if gone else ():
+            if match.at_path or match.file.label:
+                continue
+            earlier = by_stem.get(_stem(match.relative_path))
+            if not earlier and (same_inode := by_inode.get(_inode(match.file.stamp))):
+                earlier = same_inode if _grew_from(match.file, same_inode) else None
+            match.at_path = earlier and left.pop(earlier.source_id, None)
+        return list(left.values())
 
     def _by_content(self, gone: list[Source]) -> set[int]:
         changed = []
@@ -73,7 +94,9 @@ class Matcher:
                 changed.append(match)
         displaced = defaultdict(list)
         for source in gone + [match.at_path for match in changed if match.at_path]:
-            displaced[source.content_hash].append(source)
+            # All empty files are alike, which says nothing of where one went.
+            if size_in(source.stamp):
+                displaced[source.content_hash].append(source)
         for match in changed:
             if (candidates := displaced.get(match.file.hashed())) and not match.file.label:
                 match.same_content = _take_nearest(candidates, match.file)
@@ -82,11 +105,23 @@ class Matcher:
 
 def _take_nearest(candidates: list[Source], file: Found) -> Source:
     """Of sources with the same content, the one that was this very file, or else any."""
-    inode = file.stamp.removeprefix(UNSETTLED).partition(":")[0]
     for place, source in enumerate(candidates[-100:], max(0, len(candidates) - 100)):
-        if source.stamp.removeprefix(UNSETTLED).partition(":")[0] == inode:
+        if _inode(source.stamp) == _inode(file.stamp):
             return candidates.pop(place)
     return candidates.pop()
+
+
+def _inode(stamp: str) -> str:
+    return stamp.removeprefix(UNSETTLED).partition(":")[0]
+
+
+def _stem(path: bytes | None) -> str:
+    return without_compression(os.fsdecode(path or b""))
+
+
+def _grew_from(file: Found, source: Source) -> bool:
+    size = size_in(source.stamp)
+    return 0 < size < size_in(file.stamp) and file.hash_of_first(size) == source.content_hash
 
 
 def _is_missing(path: str) -> bool:

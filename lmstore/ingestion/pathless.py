@@ -2,10 +2,14 @@
 
 import os
 import shutil
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from lmstore.errors import UsageError
 from lmstore.ingestion.request import Request
+
+_ROWS_AT_ONCE = 10_000
 
 
 def spool_pathless(request: Request, folder: str) -> Request:
@@ -36,20 +40,51 @@ def _is_pipe(path: str) -> bool:
 
 
 def _write_records(texts: Any, path: str) -> None:
-    import pyarrow as pa
-    from pydantic_core import to_json
+    from pydantic_core import PydanticSerializationError, to_json
 
-    if isinstance(texts, str):
-        texts = [texts]
-    elif hasattr(texts, "__arrow_c_stream__") and hasattr(texts, "columns"):
-        table = pa.table(texts)
-        table = table.drop_columns(
-            [name for name in table.column_names if name.startswith("__index_level_")]
-        )
-        texts = (record for batch in table.to_batches(10_000) for record in batch.to_pylist())
-    elif hasattr(texts, "to_pylist"):
-        texts = texts.to_pylist()
     with open(path, "wb") as file:
-        file.writelines(
-            to_json(record, bytes_mode="base64", fallback=str) + b"\n" for record in texts
+        for number, record in enumerate(_records(texts), 1):
+            try:
+                file.write(to_json(record, fallback=_plain) + b"\n")
+            except PydanticSerializationError as error:
+                raise UsageError(
+                    f"text {number} is not valid Unicode ({error}): decode it first"
+                ) from error
+
+
+def _records(texts: Any) -> Iterable[Any]:
+    import pyarrow as pa
+
+    if isinstance(texts, str | bytes):
+        return [texts]
+    if hasattr(texts, "itertuples"):
+        # Arrow refuses the columns of mixed types that pandas allows.
+        return (
+            dict(zip(map(str, texts.columns), row, strict=True))
+            for row in texts.itertuples(index=False)
         )
+    if isinstance(texts, pa.RecordBatchReader) or (
+        hasattr(texts, "__arrow_c_stream__") and hasattr(texts, "columns")
+    ):
+        batches = pa.RecordBatchReader.from_stream(texts)
+        return (
+            row
+            for batch in batches
+            for start in range(0, len(batch), _ROWS_AT_ONCE)
+            for row in batch[start : start + _ROWS_AT_ONCE].to_pylist()
+        )
+    if hasattr(texts, "to_pylist"):
+        return list(texts.to_pylist())
+    if isinstance(texts, Mapping) or not isinstance(texts, Iterable):
+        raise UsageError(
+            "texts must be strings, records, a data frame or an Arrow table, not "
+            f"{type(texts).__name__}"
+        )
+    return texts
+
+
+def _plain(value: Any) -> Any:
+    """For the values that JSON has no form for."""
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -9,8 +9,8 @@ from lmstore.ingestion.catalog import Catalog, Locator, Rejection, Source, read_
 from lmstore.ingestion.listing import Found, Listing
 from lmstore.ingestion.matching import Match, Matcher
 from lmstore.ingestion.request import Request, Summary
-from lmstore.reading.formats import DEFAULT_ENCODING, Reading, format_of
-from lmstore.schema import SPLITS
+from lmstore.reading.formats import DEFAULT_ENCODING, FORMATS, Reading, extension_of, format_of
+from lmstore.schema import DEV, SPLITS, TEST
 from lmstore.settings import Settings
 
 
@@ -32,6 +32,7 @@ class Plan:
     append: bool = False
     sources: dict[int, Source] = field(default_factory=dict)
     rejections: list[Rejection] = field(default_factory=list)
+    named_folders: dict[bytes, int] = field(default_factory=dict)
     arrivals: list[Arrival] = field(default_factory=list)
     tally: Counter[str] = field(default_factory=Counter)
     rejected_now: dict[str, str] = field(default_factory=dict)
@@ -48,13 +49,17 @@ class Plan:
 
     def reject(self, source: Source, reason: str) -> None:
         paths = source.relative_path, source.absolute_path
-        self.rejections.append(Rejection(source.name, *paths, source.named_split, reason))
+        self.rejections.append(
+            Rejection(source.name, *paths, source.named_split, source.content_hash, reason)
+        )
         self.rejected_now[source.name] = reason
 
     @property
     def changes_store(self) -> bool:
         """A new stamp or absolute path alone is no reason to write."""
         if self.before.settings is None or len(self.sources) != len(self.before.sources):
+            return True
+        if self.named_folders != self.before.named_folders:
             return True
         return set(self.rejections) != set(self.before.rejections) or any(
             (now := self.sources.get(old.source_id)) is not old
@@ -65,8 +70,8 @@ class Plan:
         )
 
     def summary(self) -> Summary:
-        counts = (self.tally[name] for name in ("added", "replaced", "unchanged", "removed"))
-        return Summary(*counts, rejections=self.rejected_now, notes=self.notes)  # type: ignore[misc]
+        counts = {name: self.tally[name] for name in ("added", "replaced", "unchanged", "removed")}
+        return Summary(**counts, rejections=self.rejected_now, notes=self.notes)
 
 
 def plan_ingest(request: Request, listing: Listing, catalog: Catalog) -> Plan:
@@ -88,12 +93,15 @@ class _Planner:
         for source in plan.before.sources:
             if source.superseded:
                 self.earlier_versions[source.relative_path].append(source.source_id)
-        self.rejected_splits: dict[bytes | None, int | None] = {
+        self.rejected_splits: dict[object, int | None] = {
             path: rejection.named_split
             for rejection in plan.before.rejections
-            for path in (rejection.relative_path, rejection.absolute_path)
-            if path
+            for path in (rejection.relative_path, rejection.absolute_path, rejection.content_hash)
+            if path and rejection.named_split is not None
         }
+        plan.named_folders = dict(plan.before.named_folders)
+        for folder, split in listing.named_folders.items():
+            plan.named_folders[self.locator.relative(folder)] = SPLITS.index(split)
 
     def run(self) -> None:
         for match in self.matcher.matches:
@@ -104,6 +112,12 @@ class _Planner:
                 for source_id in (source.source_id, *self.earlier_versions[source.relative_path]):
                     self.plan.sources.pop(source_id, None)
         self._keep_untried_rejections()
+        held_out = [each.name for each in self.matcher.vanished if each.named_split in (DEV, TEST)]
+        if held_out and any(not each.source.named_split for each in self.plan.arrivals):
+            self.plan.notes.append(
+                f"the held-out file {held_out[0]} is gone: "
+                "if it is among the new files, name it again with --dev or --test"
+            )
         if renamed := len(self.matcher.renamed):
             self.plan.notes.append(f"{renamed} renamed file(s) were recognised, and count once")
         self._note_identical_files()
@@ -145,7 +159,12 @@ class _Planner:
             if split is None and earlier:
                 split = earlier.named_split
         if split is None and self.rejected_splits:
-            split = self.rejected_splits.get(path, self.rejected_splits.get(real_path))
+            keys = (
+                key for key in (path, real_path, file.content_hash) if key in self.rejected_splits
+            )
+            split = self.rejected_splits.get(next(keys, None))
+        if split is None and path and not known and self.plan.named_folders:
+            split = self._split_of_folder(path)
         if known and known is match.at_path and self._is_where_recorded(known, path):
             name, path = known.name, known.relative_path
         else:
@@ -163,6 +182,15 @@ class _Planner:
             False,
             known.ingestion_id if known else 0,
         )
+
+    def _split_of_folder(self, path: bytes) -> int | None:
+        """That of the innermost folder around the path that was named for one."""
+        around = [
+            folder
+            for folder in self.plan.named_folders
+            if path.startswith(folder) and not path.startswith(folder + b"../")
+        ]
+        return self.plan.named_folders[max(around, key=len)] if around else None
 
     def _is_where_recorded(self, source: Source, found_at: bytes | None) -> bool:
         """If so, a second spelling of its path leaves its name as it is."""
@@ -209,9 +237,11 @@ class _Planner:
 
 def _reading(file: Found, known: Source | None, is_same_content: bool) -> Reading:
     given, old = file.input, known.reading if known else Reading("text")
-    # A format that was once named for a file stays, unless the file now has another extension.
+    # A format that was once named for a file stays, unless its extension now names another.
     renamed = known and not file.label and not file.path.endswith(known.name)
     same_extension = known and not (renamed and format_of(known.name) != format_of(file.path))
+    if is_same_content and renamed and extension_of(file.path) not in FORMATS:
+        same_extension = True
     kind = given.input_format or (old.format if same_extension else format_of(file.path))
     encoding = given.encoding or DEFAULT_ENCODING
     # Bytes that were valid UTF-8 are UTF-8, whichever encoding their neighbours need.

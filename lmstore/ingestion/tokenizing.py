@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from lmstore.errors import UnreadableSource
-from lmstore.ingestion.listing import UNSETTLED, Found, stamp_of
+from lmstore.ingestion.listing import UNSETTLED, Found, size_in, stamp_of
 from lmstore.ingestion.planning import Arrival, Plan
 from lmstore.reading.decoding import BLOCK
 from lmstore.reading.documents import Piece, read
@@ -91,7 +91,7 @@ def _text_batches(plan: Plan, result: Tokenized, workspace: Workspace) -> Iterat
             collected.clear()
         return batch
 
-    sizes = [_size(arrival.file) for arrival in plan.arrivals]
+    sizes = [size_in(arrival.file.stamp) for arrival in plan.arrivals]
     total, done = sum(sizes) or 1, 0
     for arrival, file_size in zip(plan.arrivals, sizes, strict=True):
         is_treebank = arrival.source.reading.format == "conllu"
@@ -138,7 +138,3 @@ def _has_changed(file: Found) -> bool:
     except OSError:
         return True
     return replace(file, content_hash="").hashed() != file.content_hash
-
-
-def _size(file: Found) -> int:
-    return int(file.stamp.split(":")[1])

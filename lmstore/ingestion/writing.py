@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -24,8 +25,12 @@ _WORDS_PER_MERGE = 2_000_000
 
 def write_catalog(connection: DuckDBPyConnection, plan: Plan) -> None:
     settings = {"format_version": str(FORMAT_VERSION), **plan.settings.rows()}
-    tables = {
+    tables: dict[str, list[dict[str, Any]]] = {
         "lm_settings": [{"name": name, "value": text} for name, text in settings.items()],
+        "lm_named_folders": [
+            {"relative_path": path, "named_split": split}
+            for path, split in plan.named_folders.items()
+        ],
         "lm_rejections": [rejection._asdict() for rejection in plan.rejections],
     }
     for table, records in tables.items():

@@ -16,8 +16,6 @@ from lmstore.runtime.arrays import Floats
 from lmstore.schema import MARKERS, START, UNKNOWN
 from lmstore.text.stream import Stream
 
-_TOKEN_SETTINGS = ("tokenizer", "lowercase", "no_punctuation", "normalize")
-
 
 class Mixture(Scorer):
     """Its vocabulary is the union of the models'. A model shares its <unk> probability evenly among
@@ -45,12 +43,8 @@ class Mixture(Scorer):
         stores = [model.settings for model in models if model.smoothing != "arpa"] or [
             models[0].settings
         ]
-        for name in _TOKEN_SETTINGS:
-            if len(values := {settings.rows()[name] for settings in stores}) > 1:
-                raise LmstoreError(
-                    f"the stores differ in {name} ({' and '.join(sorted(values))}): "
-                    "mix stores with the same text settings"
-                )
+        for settings in stores:
+            stores[0].check_same_tokens(settings)
         self.models, self.settings = list(models), stores[0]
         self.weights: list[float] = (shares / shares.sum()).tolist()
         self.order = max(model.order for model in models)

@@ -60,9 +60,9 @@ class Sampler:
                 raise LmstoreError(
                     "the model gives no word a chance here: change the prompt or the smoothing"
                 )
-            if word in (END, None):
+            if word is None or word == END:
                 break
-            ids.append(word)  # type: ignore[arg-type]
+            ids.append(word)
         return ids[len(opening) :]
 
     def _next(self, context: tuple[int, ...]) -> int | None:

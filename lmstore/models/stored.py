@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from duckdb import ConnectionException
 
+from lmstore.errors import LmstoreError
 from lmstore.models.backoff import BackoffArrays, Grams
 from lmstore.models.estimator import IN_VOCABULARY, Estimator
 from lmstore.models.evaluation import Evaluation
@@ -44,6 +46,12 @@ class StoredModel(Model):
 
     def arrays(self, context_words: Iterable[str] | None = None) -> BackoffArrays:
         if self._whole is None:
+            try:
+                self.estimator.session.execute("select 1").fetchall()
+            except ConnectionException:
+                raise LmstoreError(
+                    "the model's store is closed: call model.load() while it is open"
+                ) from None
             words = None if context_words is None or not self._partial else set(context_words)
             if words is not None and len(words) <= _MOST_CONTEXT_WORDS:
                 return self._load(words)
@@ -114,6 +122,6 @@ class StoredModel(Model):
         return BackoffArrays(words, dense, levels, float(unseen.log2_backoffs[0]))
 
 
-def _log2(values: Floats) -> Floats:
+def _log2(values: np.ndarray) -> Floats:
     with np.errstate(divide="ignore"):
         return np.log2(np.maximum(values, 0.0))

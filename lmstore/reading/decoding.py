@@ -49,7 +49,7 @@ def open_text(path: str, encoding: str) -> Iterator[IO[str]]:
 @contextmanager
 def decoded(binary: IO[bytes], encoding: str) -> Iterator[IO[str]]:
     """Text with every line end as \\n."""
-    text = io.TextIOWrapper(binary, encoding)  # type: ignore[type-var]
+    text = io.TextIOWrapper(binary, encoding)
     try:
         yield text
     except UnicodeDecodeError as error:

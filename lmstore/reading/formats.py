@@ -31,10 +31,13 @@ def compression_of(path: str) -> str | None:
     return extension if extension in COMPRESSIONS else None
 
 
+def without_compression(path: str) -> str:
+    return path.rpartition(".")[0] if compression_of(path) else path
+
+
 def extension_of(path: str) -> str:
     """In lower case, and from under any compression: `.csv` for `A.CSV.gz`."""
-    name = path.rpartition(".")[0] if compression_of(path) else path
-    return os.path.splitext(name)[1].lower()
+    return os.path.splitext(without_compression(path))[1].lower()
 
 
 def format_of(path: str) -> str:

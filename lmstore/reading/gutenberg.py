@@ -10,7 +10,8 @@ _MARKER = re.compile(
     r"(?:[^*]{0,300}\*{3}|.*)|^(?P<old>\*END\*? ?THE SMALL PRINT.*)",
     re.M,
 )
-_MENTION = re.compile(r"project gutenberg|gutenberg\.(?:org|net)|new ebooks", re.I)
+_MENTION = re.compile(r"project gutenberg|gutenberg\.(?:org|net)", re.I)
+_LAST_WORDS = re.compile(r"to\s+hear\s+about\s+new\s+ebooks\.", re.I)
 _SIGN_OFF = re.compile(r"^End of (?:the |this )?Project Gutenberg", re.I | re.M)
 
 
@@ -27,15 +28,16 @@ def without_licences(text: str) -> str:
             sign_off = _SIGN_OFF.search(text, max(position, marker.start() - 500), marker.start())
             kept.append(text[position : (sign_off or marker).start()])
             limit = min(marker.end() + REACH, following.start() if following else len(text))
-            if following and _opens_book(following) and limit == following.start():
-                position = limit
-                continue
-            mentions = _MENTION.finditer(text, marker.end(), limit)
-            last = max((mention.end() for mention in mentions), default=marker.end())
-            position = (
-                paragraph_end if (paragraph_end := text.find("\n\n", last)) >= 0 else len(text)
-            )
+            position = _footer_end(text, marker.end(), limit)
     return "\n\n".join([*kept, text[position:]])
+
+
+def _footer_end(text: str, start: int, limit: int) -> int:
+    if last_words := _LAST_WORDS.search(text, start, limit):
+        return last_words.end()
+    last = max((mention.end() for mention in _MENTION.finditer(text, start, limit)), default=start)
+    line_end = text.find("\n", last, limit)
+    return limit if line_end < 0 else line_end
 
 
 def clear_of_licences(text: str, cut: int) -> int:

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import IO, Any
@@ -16,6 +17,7 @@ from lmstore.reading.formats import Reading, open_binary
 Records = Iterator[tuple[int, Any]]
 
 _DELIMITERS = ",;\t|"
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _SPACE = re.compile(r"\s*")
 
 
@@ -96,6 +98,9 @@ class _JsonValues:
         while True:
             try:
                 value, end = self._decoder.raw_decode(self._text, self._position)
+                if _SURROGATE.search(self._text, self._position, end):
+                    # This parser refuses half a surrogate pair, which is no character.
+                    from_json(self._text[self._position : end])
             except json.JSONDecodeError as error:
                 may_be_cut_short = "Unterminated" in error.msg or error.pos > len(self._text) - 20
                 if len(self._text) - self._position > LONGEST_UNIT and may_be_cut_short:
@@ -144,11 +149,21 @@ def _rows(text: Iterable[str], delimiter: str, quoted: bool) -> Iterator[tuple[i
 
 def _is_quoted(path: str, reading: Reading) -> bool:
     """Spreadsheets quote TSV as they do CSV. Other programs write quotes as ordinary characters."""
-    with open_text(path, reading.encoding) as file:
-        try:
-            return len({len(row) for _, row in _rows(lines(file), "\t", quoted=True)}) == 1
-        except UnreadableSource:
+    shapes = []
+    for quoted in (True, False):
+        with open_text(path, reading.encoding) as file:
+            try:
+                shapes.append(Counter(len(row) for _, row in _rows(lines(file), "\t", quoted)))
+            except UnreadableSource:
+                return False
+        if len(shapes[0]) != 1:
             return False
+    if len(shapes[1]) == 1 and min(shapes[1]) > 1 and shapes[0] != shapes[1]:
+        raise UnreadableSource(
+            "a quote that opens on one row and closes on another may join them, or may be text: "
+            "save the file as CSV or JSON Lines"
+        )
+    return True
 
 
 def _delimited(file: IO[str], reading: Reading, quoted: bool) -> Records:
@@ -177,7 +192,8 @@ def _delimited(file: IO[str], reading: Reading, quoted: bool) -> Records:
         names.pop()
     names = [name or f"column{place}" for place, name in enumerate(names, 1)]
     if not field_named(reading.text_field, names):
-        raise missing_field(reading.text_field, names, f"the header at line {number}")
+        place = f"the header, which must be the first row (line {number}),"
+        raise missing_field(reading.text_field, names, place)
     if len(set(names)) < len(names):
         raise UnreadableSource(f"the header at line {number} has a name twice: rename one")
     for number, row in rows:

@@ -23,7 +23,7 @@ def gather(corpus: Corpus) -> Record:
     sql = corpus.connection.sql
     progress("Writing the report", 0)
     stats = _records(corpus.stats())
-    content = {
+    content: Record = {
         "settings": corpus.settings,
         "stats": stats,
         "ingestions": _records(
@@ -75,7 +75,8 @@ def _records(relation: DuckDBPyRelation) -> list[Record]:
 
 def _zipf_chart(corpus: Corpus, fit: Record, tokens: int) -> Chart:
     # The spectrum gives the whole curve: each frequency is a level stretch of ranks.
-    observed, rank = [], 0
+    observed: list[tuple[float, float]] = []
+    rank = 0
     for _, count, types in reversed(corpus.frequency_spectrum().fetchall()):
         observed += dict.fromkeys([(rank + 1, count), (rank + types, count)])
         rank += types

@@ -1,13 +1,15 @@
 """Operations on flat arrays that are cut into runs by an array of offsets."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 Ints = NDArray[np.integer]
-Keys = NDArray[np.uint64]
+Keys = NDArray[Any]
+"""Unsigned 64-bit integers. NumPy's stubs lose track of that after a shift."""
 Floats = NDArray[np.floating]
 Flags = NDArray[np.bool_]
 

@@ -12,7 +12,7 @@ from lmstore.text.words import UNSPACED_LETTER
 
 _FULL_STOPS = "。｡！？।॥۔؟։።፧။។"
 """These end a sentence whatever follows: their scripts have no capitals, or no spaces."""
-_CLOSERS = r"""^(["'\p{Pe}\p{Pf}\p{Pi}*]|_+)$"""
+_CLOSERS = r"""^(["'\p{Pe}\p{Pf}\p{Pi}*]|_+|\[[0-9]+\])$"""
 _OPENERS = r"""^(["'\p{Ps}\p{Pi}\p{Pf}\p{Pd}¿¡*]|-+|_+)$"""
 _CONTINUERS = r"^[,;:，、；：،؛%\p{Pe}]$"
 _ASIDE_OPENERS, _ASIDE_CLOSERS = "(（「『《", ")）」』》"
@@ -114,7 +114,7 @@ def _ends_sentence(text: _Text, marks: Ints, starts: Ints, language: Language) -
     mark, before = _Tokens(text, marks), _Tokens(text, marks - 1)
     last, following = _Tokens(text, starts - 1), _Tokens(text, starts)
     first, second = _Tokens(text, firsts), _Tokens(text, firsts + 1)
-    quoted = starts > marks + 1
+    quoted = (starts > marks + 1) & ~last.match(r"^\[[0-9]")
 
     lower, upper, digit = first.match(r"^\p{Ll}"), first.match(r"^\p{Lu}"), first.match(r"^\d")
     starter = first.among(language.starters) & ~second.among(".")

@@ -8,11 +8,12 @@ from lmstore.errors import LmstoreError, import_extra
 from lmstore.schema import MARKERS
 
 
-def lowercase(types: pa.StringArray) -> pa.StringArray:
+def lowercase(types: pa.StringArray, language: str) -> pa.StringArray:
     # Arrow's own mapping takes no account of the Greek final sigma.
     import polars as pl
 
-    return pl.Series(types).str.to_lowercase().to_arrow().cast(pa.string())
+    dotted = {"İ": "i", "I": "ı"} if language in ("tr", "az") else {"İ": "i"}
+    return pl.Series(types).str.replace_many(dotted).str.to_lowercase().to_arrow().cast(pa.string())
 
 
 def stems(types: pa.StringArray, language: str) -> pa.StringArray:

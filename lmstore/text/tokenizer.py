@@ -59,7 +59,7 @@ def tokenize(text: bytes, settings: Settings, annotated: bool = False) -> tuple[
     if settings.normalize == "lemma" and not annotated:
         stream = stream.renamed(normalize.lemmas(stream.types, settings.language))
     if settings.lowercase:
-        stream = stream.renamed(normalize.lowercase(stream.types))
+        stream = stream.renamed(normalize.lowercase(stream.types, settings.language))
     if settings.normalize == "stem":
         stream = stream.renamed(normalize.stems(stream.types, settings.language))
     if settings.no_punctuation:

@@ -18,7 +18,7 @@ _UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}ーｰﾞﾟ\p{Thai}\p{Lao}
 UNSPACED_LETTER = rf"[[{_UNSPACED_SCRIPTS}]&&[\p{{L}}\p{{N}}]]"
 
 _SEPARATED_DIGITS = r"\d(?:[.,:٫٬]\d+)+"
-_EMAIL = r"[A-Za-z0-9][-A-Za-z0-9._%+]{0,63}@[-A-Za-z0-9]+(?:\.[-A-Za-z0-9]+)*"
+_MAILBOX = r"[A-Za-z0-9][-A-Za-z0-9._%+]{0,63}"
 
 _EXTENDERS = r"[\p{M}\p{Emoji_Modifier}\U000e0020-\U000e007f]*"
 _FLAG = r"\p{Regional_Indicator}{2}"
@@ -49,13 +49,15 @@ def _token_pattern(language: Language, blocks: frozenset[int]) -> str:
     )
     piece = rf"(?:{_SEPARATED_DIGITS}|{start})(?:{_SEPARATED_DIGITS}|{part})*"
     url_run = rf"(?:{part}|[-.,:;!?'*/=&%#@~+_$])*(?:{part}|[/=#_]|\((?:{part}|[-_])+\))"
+    host = f"(?:{part}|-)+"
     alternatives = {
         "URL": rf"(?:(?i:https?|ftp)://|www\.)(?:{url_run})+",
-        "e-mail address": _EMAIL,
+        "e-mail address": rf"{_MAILBOX}@{host}(?:\.{host})*",
+        "footnote mark": r"\[[0-9]{1,3}\]",
         "initialism": rf"(?:{letter}\p{{M}}*\.){{2,}}{part}*",
         "abbreviation": _literals(language.prefixes | language.abbreviations, r"\."),
         "elision": _literals(language.elisions, "'"),
-        "word": rf"{piece}(?:[-‐‑'·]{piece}|_+{piece}|\.[a-z]{part}*)*",
+        "word": rf"{piece}(?:[-‐‑'·׳״]{piece}|_+{piece}|\.[a-z]{part}*)*",
         "script without spaces": rf"(?:{UNSPACED_LETTER}\p{{M}}*)+",
         "run of marks": _MARK_RUN,
         "flag": _FLAG,

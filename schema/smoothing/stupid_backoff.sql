@@ -1,10 +1,11 @@
 {# parameters: alpha = 0.4 #}
-{# traits: scores_only, gives_zeros #}
+{# traits: scores_only #}
 {#- Stupid back-off (Brants et al.): the relative frequency in the longest context that the word was
-    seen in, times alpha for each word of context that was dropped. -#}
+    seen in, times alpha for each word of context that was dropped. A word never seen counts as
+    alpha of an occurrence, so that sentences which hold one can still be ranked. -#}
 {% extends "backoff.sql" %}
 {% block kept %}count{% endblock %}
 {% block freed %}0{% endblock %}
-{% block probability %}kept / total{% endblock %}
+{% block probability %}{{ 'greatest(kept, alpha)' if n == 1 else 'kept' }} / total{% endblock %}
 {% block backoff %}any_value(alpha::double){% endblock %}
 {% block unseen_backoff %}alpha{% endblock %}
