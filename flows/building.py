@@ -13,7 +13,7 @@ from prefect.states import State
 from prefect.utilities.annotations import quote
 
 from lmstore.display import markdown, plain
-from lmstore.errors import LmstoreError, StoreBusy
+from lmstore.errors import LmstoreError, StoreBusy, is_interruption
 from lmstore.flows.server import prefect_server
 
 _RETRY_SECONDS = [1.0, 5.0]
@@ -70,8 +70,9 @@ def _may_pass(_task: object, _run: object, state: State[Any]) -> bool:
 
 
 def _without_traceback(record: logging.LogRecord) -> bool:
-    """lmstore's own errors already say all that there is to say."""
-    if record.exc_info and isinstance(record.exc_info[1], LmstoreError):
+    """lmstore's own errors, and being stopped, already say all that there is to say."""
+    error = record.exc_info[1] if record.exc_info else None
+    if isinstance(error, LmstoreError) or is_interruption(error):
         record.exc_info = None
     return True
 

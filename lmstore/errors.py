@@ -29,6 +29,11 @@ class UnreadableSource(LmstoreError):
     """One source is bad. The message leaves out its name, which the caller knows."""
 
 
+def is_interruption(error: BaseException | None) -> bool:
+    """DuckDB reports a signal that arrives during a query as an error of its own."""
+    return isinstance(error, RuntimeError) and str(error) == "Query interrupted"
+
+
 def choices_hint(value: object, valid: Iterable[str]) -> str:
     names = list(valid)
     nearest = get_close_matches(str(value), names, n=1, cutoff=0.3)

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from itertools import pairwise
 
 import duckdb
 import pytest
@@ -111,21 +112,15 @@ def test_views_have_the_promised_columns_and_comments(make_store):
 
 
 def test_a_filter_on_evaluation_skips_the_other_models(make_store):
-    def scans(condition):
-        return (
-            store.connection.execute(f"explain (format json) from evaluation where {condition}")
-            .fetchall()[0][1]
-            .count("lm_counts_3")
-        )
+    def plan(condition):
+        query = f"explain (format json) from evaluation where {condition}"
+        return store.connection.execute(query).fetchall()[0][1]
 
     store = make_store(SAM, "I am Bob")
-    assert scans("n = 2") == 0
-    assert (
-        0
-        < 2 * scans("n = 3 and split = 'test' and smoothing = 'kneser_ney'")
-        <= scans("smoothing = 'kneser_ney'")
-        < scans("true") / 5
-    )
+    assert "lm_counts_3" not in plan("n = 2")
+    filters = ["true", "smoothing = 'katz'", "n = 3", "split = 'test'"]
+    joins = [plan(" and ".join(filters[:count])).count("HASH_JOIN") for count in range(1, 5)]
+    assert all(after < 0.7 * before for before, after in pairwise(joins)), joins
 
 
 def test_each_mle_context_sums_to_one(alice):

@@ -75,7 +75,8 @@ class Corpus:
                 conditions.append(f"w{place} not in ({START}, {END})")
         _split(split)
         count = " + ".join(f"{name}_count::bigint" for name in SPLITS if split in (name, "all"))
-        words = ", ".join(f"w{place}" for place in range(1, n + 1))
+        places = range(1, n + 1)
+        words = ", ".join(f"w{place}" for place in places)
         # Words are spelled out only for the rows that reach the limit's count.
         query = f"""
             with matching as not materialized (
@@ -84,8 +85,8 @@ class Corpus:
             ),
             highest as (select count from matching order by count desc limit {_limit(limit)}),
             shown as materialized (from matching where count >= (select min(count) from highest))
-            select array_to_string(lm_spelled([{words}]), ' ') as ngram, count
-            from shown
+            select concat_ws(' ', {", ".join(f"t{place}.word" for place in places)}) as ngram, count
+            from shown {" ".join(f"join lm_words t{at} on t{at}.word_id = w{at}" for at in places)}
             order by count desc, ngram
         """
         return self._rows(query, limit)

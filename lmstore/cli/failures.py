@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from lmstore.display import visible
-from lmstore.errors import LmstoreError, UsageError
+from lmstore.errors import LmstoreError, UsageError, is_interruption
 
 
 @contextmanager
@@ -19,7 +19,7 @@ def explained() -> Iterator[None]:
     except KeyboardInterrupt:
         sys.exit(130)
     except Exception as error:
-        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+        if is_interruption(error):
             sys.exit(130)
         lines = _explanation(error)
         if lines is None:

@@ -7,9 +7,9 @@ select
     source,
     document_id,
     position,
-    array_to_string(lm_spelled(word_ids[greatest(1, start - width):start - 1]), ' ') as "left",
+    coalesce(array_to_string(lm_spelled(word_ids[greatest(1, start - width):start - 1]), ' '), '') as "left",
     array_to_string(lm_spelled(word_ids[start:start + length - 1]), ' ') as "match",
-    array_to_string(lm_spelled(word_ids[start + length:start + length + width - 1]), ' ') as "right",
+    coalesce(array_to_string(lm_spelled(word_ids[start + length:start + length + width - 1]), ' '), '') as "right",
     (select count(*) from found) as matches
 from lm_sentences
 join shown using (document_id, position)
