@@ -16,10 +16,7 @@ from lmstore.store import Store
 
 TOUR = {
     "The corpus: Python's language reference": "from corpus_stats",
-    "Trigram counts": (
-        "from trigrams where regexp_full_match(w1 || w2 || w3, '[a-z]+') order by count desc, w1, "
-        "w2, w3 limit 5"
-    ),
+    "Trigram counts": "from trigrams where w1 != '<s>' order by count desc, w1, w2, w3 limit 5",
     "MLE: P(word | 'of the')": (
         "from mle where split = 'train' and n = 3 and context = 'of the' order by count "
         "desc, word limit 5"
@@ -56,7 +53,7 @@ def prepared_demo(store: Path) -> Iterator[tuple[Path, Path]]:
         pipeline = Path(folder, "demo.toml")
         pipeline.write_text(
             f"store = {store_path}\nreport = {report_path}\n"
-            '[[sources]]\npath = "python-reference.jsonl"\n',
+            '[settings]\nno_punctuation = true\n[[sources]]\npath = "python-reference.jsonl"\n',
             "utf-8",
         )
         yield pipeline, report

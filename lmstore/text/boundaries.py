@@ -56,6 +56,10 @@ class _Tokens:
     def match(self, pattern: str) -> Flags:
         return self._types.str.contains(pattern).to_numpy().take(self._index)
 
+    @property
+    def lengths(self) -> Ints:
+        return self._types.str.len_chars().to_numpy().take(self._index)
+
     def among(self, words: Iterable[str], ending: str = "") -> Flags:
         listed = pl.Series([word + ending for word in words], dtype=pl.String).implode()
         return self._types.is_in(listed).to_numpy().take(self._index)
@@ -130,7 +134,7 @@ def _ends_sentence(text: _Text, marks: Ints, starts: Ints, language: Language) -
     )
     if language.ordinal_period:
         shortened |= attached & before.match(r"^(\d{1,3}|[IVX]+|\d\d?\.\d\d?)$")
-    whole_word = before.match(r"^\p{Ll}{5}|^\p{L}{7}") | before.spaced
+    whole_word = before.spaced | (before.lengths >= np.where(before.match(r"^\p{Ll}"), 5, 7))
 
     ends = np.select(
         [
