@@ -206,7 +206,7 @@ class Store(Corpus):
 
     def correct(self, lines: str | Iterable[str], **model: Any) -> "pa.Table":
         """One row per line: its `text`, and the text with its spelling `corrected`."""
-        from lmstore.spelling import Corrector
+        from lmstore.spelling.corrector import Corrector
 
         return Corrector(self.model(**model)).correct([lines] if isinstance(lines, str) else lines)
 

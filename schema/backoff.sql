@@ -8,15 +8,18 @@
 
     and the recurrence ends in `floor`, the uniform distribution. A method fills in the blocks.
     `freed` and `kept` may use `count`, {{ is_top }} (no longer context exists for this n-gram), the
-    method's parameters, and the columns of its `estimates`; `kept` may use `freed` too.
+    method's parameters, and the columns of its `estimates`; `kept` may use `freed` too. A method
+    that sets has_prior gives `prior` among its estimates, and one that sets adjusted_counts gets
+    continuation counts below the top order.
 
     DuckDB's planning time grows with the cube of a plan's columns and subqueries, and the
     `evaluation` view holds many of these models. So the queries here are narrow and flat.
 -#}
--- One row per n-gram of a model in back-off form: its probability, and the weight that it gives
--- the next lower order as a context. The row of length 0 has the weight of an unseen context, and a note.
--- `scope` limits the rows to those that a question needs: 'dev', 'test' or 'held_out' (both) to those
--- that score that text, 'contexts' to those whose context is made of `context_words`. Anything else gives all.
+-- One row per n-gram of a model in back-off form: its probability, and the weight that it gives the
+-- next lower order as a context. The row of length 0 has the weight of an unseen context, and a note.
+-- `scope` limits the rows to those that a question needs: 'dev', 'test' or 'held_out' (both) to
+-- those that score that text, and 'contexts' to those whose context is made of `context_words`.
+-- Anything else gives all.
 create or replace macro lm_model_{{ smoothing }}(
     model_order, scope, context_words := []::integer[]{{ parameters | declared }}
 ) as table
@@ -34,6 +37,7 @@ estimates as materialized (
     {% block estimates %}select length, false as fallback from classes{% endblock %}
 
 ),
+{% set all_freed = 'sum(freed) + any_value(prior)' if has_prior else 'sum(freed)' %}
 {% for n in orders %}
 {% set gram, context = words(1, n), words(1, n - 1) %}
 {% set is_top = '(%d = model_order or w1 = %d)' % (n, START) %}
@@ -61,8 +65,8 @@ select
 contexts_{{ n }} as materialized (
     select
         {{ context | each('{}, ', '') }}
-        sum(kept + freed){{ ' + any_value(prior)' if has_prior }} as total,
-        {% block backoff scoped %}1 - sum(kept) / total{% endblock %} as backoff
+        sum(kept) + {{ all_freed }} as total,
+        {% block backoff scoped %}({{ all_freed }}) / total{% endblock %} as backoff
     from (
         {{ masses }}
     )

@@ -1,97 +1,36 @@
 """Commands that use a language model."""
 
-import inspect
-import sys
-from collections.abc import Callable, Iterator
-from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
-from lmstore.cli import app as shared
 from lmstore.cli.app import Format, Replace, RowFormat, StorePath, app
+from lmstore.cli.model_options import (
+    BUDGET,
+    PARAMETERS,
+    STORE_MODEL,
+    TEXT,
+    VOCABULARY,
+    Options,
+    lines_of,
+    with_options,
+)
 from lmstore.cli.rows import print_records, print_rows, print_tables
-from lmstore.cli.terminal import note, showing_progress
-from lmstore.errors import LmstoreError, UnreadableSource, UsageError
+from lmstore.cli.terminal import note
+from lmstore.errors import UsageError
 
-Command = Callable[..., None]
-Options = dict[str, Any]
 ModelPath = Annotated[
     Path, Argument(metavar="MODEL", help="A store, or an ARPA file.", readable=False)
 ]
 TextFile = Annotated[str, Argument(metavar="[FILE]", help="Lines of text; - is standard input.")]
 Encoding = Annotated[str, Option(help="The text file's encoding.")]
 
-_CHOICE = {
-    "order": Annotated[int | None, Option(help="[default: the store's]")],
-    "smoothing": Annotated[
-        str | None,
-        Option(
-            help="kneser_ney (default), witten_bell, absolute, katz, jelinek_mercer, laplace, mle "
-            "or stupid_backoff."
-        ),
-    ],
-}
-_PARAMETERS = {
-    "k": Annotated[float | None, Option(help="laplace: what to add to each count. [default: 1]")],
-    "discount": Annotated[float | None, Option(help="kneser_ney, absolute: one fixed discount.")],
-    "weights": Annotated[
-        str | None,
-        Option(help="jelinek_mercer: one for each order, unigrams first. [default: fitted on dev]"),
-    ],
-    "alpha": Annotated[
-        float | None, Option(help="stupid_backoff: the back-off factor. [default: 0.4]")
-    ],
-}
-_VOCABULARY = {
-    "min_count": Annotated[int | None, Option(help="Train rarer words as <unk>.")],
-    "vocabulary_size": Annotated[int | None, Option(help="Keep only this many words.")],
-    "vocabulary": Annotated[
-        str | None, Option(metavar="FILE", help="Keep only the words in this file.")
-    ],
-}
-_TEXT = {
-    "pretokenized": shared.Pretokenized,
-    "segment": shared.Segment,
-    "tokenizer": shared.Tokenizer,
-    "language": shared.Language,
-    "lowercase": shared.Lowercase,
-    "no_punctuation": shared.NoPunctuation,
-    "normalize": shared.Normalize,
-}
-_BUDGET = {"memory": shared.Memory, "threads": shared.Threads}
-_STORE_MODEL = _CHOICE | _PARAMETERS | _VOCABULARY | _BUDGET
-
-
-def with_options(group: dict[str, Any]) -> Callable[[Command], Command]:
-    """Gives a command a group of options. It gets those that were set as its first argument."""
-
-    def decorate(command: Command) -> Command:
-        @wraps(command)
-        def collect(**arguments: Any) -> None:
-            options = {name: value for name in group if (value := arguments.pop(name)) is not None}
-            if "vocabulary" in options:
-                options["vocabulary"] = list(_lines(options["vocabulary"]))
-            with showing_progress():
-                command(options, **arguments)
-
-        _, *own = inspect.signature(command).parameters.values()
-        added = [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
-            for name, kind in group.items()
-        ]
-        collect.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
-        collect.__annotations__ = {each.name: each.annotation for each in own + added}
-        return collect
-
-    return decorate
-
 
 @app.command(
     epilog="Example: lmstore evaluate news.duckdb --order 1,2,3 --smoothing laplace,kneser_ney"
 )
-@with_options(_PARAMETERS | _VOCABULARY | _BUDGET)
+@with_options(PARAMETERS | VOCABULARY | BUDGET)
 def evaluate(
     options: Options,
     store: StorePath,
@@ -118,7 +57,7 @@ def evaluate(
 
 
 @app.command(epilog="Example: lmstore score news.duckdb candidates.txt --sort")
-@with_options(_STORE_MODEL | _TEXT)
+@with_options(STORE_MODEL | TEXT)
 def score(
     options: Options,
     model: ModelPath,
@@ -136,7 +75,7 @@ def score(
 
     if sort + tokens + total > 1:
         raise UsageError("choose one of --sort, --tokens and --total")
-    scorer, lines = load_model(model, partial=True, **options), _lines(file, encoding)
+    scorer, lines = load_model(model, partial=True, **options), lines_of(file, encoding)
     if total:
         print_records([scorer.total(lines).row()], format)
     else:
@@ -146,7 +85,7 @@ def score(
 
 
 @app.command(epilog="Example: lmstore predict news.duckdb 'one of the' --prefix b")
-@with_options(_STORE_MODEL | _TEXT)
+@with_options(STORE_MODEL | TEXT)
 def predict(
     options: Options,
     model: ModelPath,
@@ -164,7 +103,7 @@ def predict(
 
 
 @app.command(epilog="Example: lmstore generate news.duckdb --count 5 --seed 1 --prompt 'The bank'")
-@with_options(_STORE_MODEL | _TEXT)
+@with_options(STORE_MODEL | TEXT)
 def generate(
     options: Options,
     model: ModelPath,
@@ -188,7 +127,7 @@ def generate(
 
 
 @app.command(epilog="Example: lmstore correct news.duckdb draft.txt")
-@with_options(_STORE_MODEL)
+@with_options(STORE_MODEL)
 def correct(
     options: Options,
     store: StorePath,
@@ -197,15 +136,15 @@ def correct(
     format: RowFormat = Format.TABLE,
 ) -> None:
     """Correct the spelling of each line, in context."""
-    from lmstore.spelling import Corrector
+    from lmstore.spelling.corrector import Corrector
     from lmstore.store import Store
 
     with Store(store, options.pop("memory", None), options.pop("threads", None)) as source:
-        print_tables(Corrector(source.model(**options)).corrected(_lines(file, encoding)), format)
+        print_tables(Corrector(source.model(**options)).corrected(lines_of(file, encoding)), format)
 
 
 @app.command(epilog="Example: lmstore export news.duckdb news.arpa.gz")
-@with_options(_STORE_MODEL)
+@with_options(STORE_MODEL)
 def export(
     options: Options,
     store: StorePath,
@@ -226,7 +165,7 @@ def export(
 
 
 @app.command(epilog="Example: lmstore mix news.duckdb web.arpa --tune dev.txt")
-@with_options({name: kind for name, kind in (_STORE_MODEL | _TEXT).items() if name != "weights"})
+@with_options({name: kind for name, kind in (STORE_MODEL | TEXT).items() if name != "weights"})
 def mix(
     options: Options,
     models: Annotated[
@@ -252,7 +191,7 @@ def mix(
     if len(models) < 2 or not (tune or (weights and score)):
         raise UsageError("give two or more models, and --tune FILE; or --weights and --score FILE")
     # A model's options are for the stores, as an ARPA file is already made.
-    text = {name: value for name, value in options.items() if name in _TEXT}
+    text = {name: value for name, value in options.items() if name in TEXT}
     mixture = Mixture(
         [
             load_model(path, **(text if extension_of(path.name) == ".arpa" else options))
@@ -260,11 +199,11 @@ def mix(
         ],
         weights,
     )
-    tuning = list(_lines(tune, encoding)) if tune else []
+    tuning = list(lines_of(tune, encoding)) if tune else []
     if weights is None:
         mixture.fit(tuning)
     if score:
-        print_tables(mixture.scored(_lines(score, encoding)), format)
+        print_tables(mixture.scored(lines_of(score, encoding)), format)
         note(f"weights: {','.join(f'{weight:.6g}' for weight in mixture.weights)}")
         return
     scorers = [mixture.alone(place) for place in range(len(models))]
@@ -290,21 +229,3 @@ def mix(
 
 def _listed(text: str) -> list[str]:
     return [item.strip() for item in text.split(",")]
-
-
-def _lines(path: str, encoding: str = "utf-8") -> Iterator[str]:
-    from lmstore.reading.decoding import checked_encoding, decoded, lines, open_text, readable
-
-    encoding = checked_encoding(encoding)
-    if path == "-" and sys.stdin.isatty():
-        note("Type lines of text, then press Ctrl-D.")
-    try:
-        with (
-            readable(path, "text"),
-            decoded(sys.stdin.buffer, encoding)
-            if path == "-"
-            else open_text(path, encoding) as file,
-        ):
-            yield from lines(file)
-    except UnreadableSource as error:
-        raise LmstoreError(f"{'standard input' if path == '-' else path}: {error}") from error

@@ -10,11 +10,11 @@ from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING, Any
 
-from lmstore.errors import LmstoreError
-from lmstore.ingestion.catalog import Catalog, Locator, Rejection, Source
+from lmstore.ingestion.catalog import Catalog, Locator
 from lmstore.ingestion.listing import list_files
 from lmstore.ingestion.pathless import spool_pathless
 from lmstore.ingestion.planning import Plan, plan_ingest
+from lmstore.ingestion.removal import plan_removal
 from lmstore.ingestion.request import Request, SourcesRejected, Summary
 from lmstore.runtime.budget import Budget
 from lmstore.runtime.progress import repeatable
@@ -87,42 +87,11 @@ def remove(
     started_at, budget, path = datetime.now(UTC), Budget.of(), Path(store)
     patiently(lambda: open_for_reading(path, budget), wait)[0].close()
     with drafting(path, budget, wait) as draft:
-        plan = _plan_removal(
+        plan = plan_removal(
             _published_catalog(draft), Locator(path), [os.fspath(source) for source in sources]
         )
         _carry_out(plan, draft, budget, started_at, call, None)
     return plan.summary()
-
-
-def _plan_removal(catalog: Catalog, locator: Locator, names: list[str]) -> Plan:
-    assert catalog.settings
-    listed: list[Source | Rejection] = [*catalog.sources, *catalog.rejections]
-    entries = {entry: locator.places(entry) for entry in listed}
-    leaving = set()
-    for name in names:
-        path = os.path.realpath(name) if name else "\0"
-        at_path = [
-            entry
-            for entry, places in entries.items()
-            if any(place == path or place.startswith(os.path.join(path, "")) for place in places)
-        ]
-        named = at_path or [entry for entry in entries if entry.name == name]
-        if not named:
-            raise LmstoreError(
-                f"the store has no source {name}: the sources view lists those that it has"
-            )
-        leaving.update(named)
-    plan = Plan(catalog, catalog.settings)
-    plan.sources = {source.source_id: source for source in catalog.sources if source not in leaving}
-    plan.rejections = [rejection for rejection in catalog.rejections if rejection not in leaving]
-    folders = tuple(
-        filter(None, (locator.relative(os.path.join(os.path.realpath(name), "")) for name in names))
-    )
-    plan.named_folders = {
-        path: split for path, split in catalog.named_folders.items() if not path.startswith(folders)
-    }
-    plan.tally["removed"] = len({source.name for source in catalog.sources if source in leaving})
-    return plan
 
 
 def _carry_out(
@@ -152,6 +121,7 @@ def _published_catalog(draft: Draft) -> Catalog:
 
 
 def _version(store: Path) -> tuple[int, int] | None:
-    return (
-        (status.st_ino, status.st_ctime_ns) if store.exists() and (status := store.stat()) else None
-    )
+    if not store.exists():
+        return None
+    status = store.stat()
+    return status.st_ino, status.st_ctime_ns

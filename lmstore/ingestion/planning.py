@@ -124,10 +124,17 @@ class _Planner:
 
     def _place(self, match: Match) -> None:
         plan, same = self.plan, match.same_content
-        source = self._described(match)
-        if source == same and not match.file.problem:
+        untouched = (
+            same and same.stamp == match.file.stamp and same.relative_path == match.relative_path
+        )
+        if (
+            untouched
+            and match.file.input.asks_nothing
+            and not (self.request.dedupe or match.file.problem)
+        ):
             plan.tally["unchanged"] += 1
             return
+        source = self._described(match)
         moved_away = match.at_path and match.at_path.source_id in self.matcher.renamed
         predecessor = None if moved_away else match.at_path
         if known := same or predecessor:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -44,6 +45,13 @@ class Input:
         except re.error as error:
             example = r"(?P<year>\d{4})"
             raise UsageError(f"the path pattern must be like {example}, but {error}") from error
+
+    @cached_property
+    def asks_nothing(self) -> bool:
+        """Whether it leaves a stored source's split and reading as they are."""
+        return not any(
+            [self.split, self.input_format, self.encoding, self.text_field, self.path_pattern]
+        )
 
 
 READ_OPTIONS = [each.name for each in fields(Input)][3:]
@@ -131,7 +139,11 @@ def _inputs(given: Any, split: str | None, reading: Mapping[str, Any]) -> list[I
     inputs = []
     for item in items:
         if isinstance(item, Input):
-            chosen = {name: value for name, value in vars(item).items() if value is not None}
+            chosen = {
+                each.name: value
+                for each in fields(item)
+                if (value := getattr(item, each.name)) is not None
+            }
             inputs.append(Input(**{**reading, "split": split, **chosen}))
         elif isinstance(item, str | os.PathLike):
             inputs.append(Input(os.fspath(item), split=split, **reading))

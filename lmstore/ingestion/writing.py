@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
 from lmstore.errors import LmstoreError
@@ -154,19 +155,18 @@ def _with_store_ids(
             own_words, sentences = waiting.pop()
             group.append((own_words.take()["word"].cast(pa.large_string()), sentences))
             size += len(group[-1][0])
-        # Encoding numbers strings by first appearance, so the stored words keep their order.
-        known_ids = np.flatnonzero(vocabulary.is_valid().to_numpy(zero_copy_only=False))
-        encoded = pa.concat_arrays(
-            [vocabulary.drop_null(), *(own for own, _ in group)]
-        ).dictionary_encode()
-        new_words = encoded.dictionary[len(known_ids) :]
+        encoded = pa.concat_arrays([own for own, _ in group]).dictionary_encode()
+        # The stored words are looked up among these, since a small ingest has far fewer.
+        places = pc.index_in(vocabulary, encoded.dictionary).fill_null(-1).to_numpy()
+        ids = np.full(len(encoded.dictionary), -1, np.int32)
+        ids[places[places >= 0]] = np.flatnonzero(places >= 0)
+        new_words = encoded.dictionary.filter(ids < 0)
         if len(vocabulary) + len(new_words) > MAX_WORDS:
             raise LmstoreError(f"the vocabulary is over the limit of {MAX_WORDS:,} words")
-        new_ids = np.arange(len(new_words), dtype=np.int32) + len(vocabulary)
+        ids[ids < 0] = new_ids = np.arange(len(new_words), dtype=np.int32) + len(vocabulary)
         appender.append("lm_words", pa.record_batch({"word_id": new_ids, "word": new_words}))
         vocabulary = pa.concat_arrays([vocabulary, new_words])
 
-        store_ids = np.r_[known_ids, new_ids].astype(np.int32).take(encoded.indices.to_numpy())
-        start = len(known_ids)
+        store_ids, start = ids.take(encoded.indices.to_numpy()), 0
         for own, sentences in group:
             yield store_ids[start : (start := start + len(own))], sentences

@@ -7,6 +7,7 @@ from itertools import repeat
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lmstore.runtime.arrays import Floats, Ints, Keys, places_in_runs, sorting_order
 from lmstore.schema import START, UNKNOWN
@@ -99,17 +100,24 @@ class BackoffArrays:
     def ids_of(self, words: Sequence[str]) -> Ints:
         return np.fromiter(map(self.word_ids.get, words, repeat(UNKNOWN)), np.int64, len(words))
 
+    def ids_of_types(self, types: pa.StringArray) -> Ints:
+        # Hashing the vocabulary anew pays only for many words, and lets other threads run.
+        if len(types) * 20 < len(self.words):
+            return self.ids_of(types.to_pylist())
+        return pc.index_in(types, self.words).fill_null(UNKNOWN).to_numpy().astype(np.int64)
+
     def score(self, ids: Ints, offsets: Ints) -> tuple[Floats, Ints]:
         """Each token's log2 probability after those before it in its run, and the order matched."""
         log2 = self.levels[0].log2_probabilities.take(ids)
         matched = np.ones(len(ids), np.int8)
-        depth = places_in_runs(offsets)
+        continues = np.ones(len(ids), bool)
+        continues[offsets[1:] - 1] = False
         # The tokens at which an n-gram of the last level ends, and its rows.
         ends, rows = np.arange(len(ids)), ids
         for n, (lower, level) in enumerate(zip(self.levels, self.levels[1:], strict=False), 2):
             if self.log2_unseen_backoff:
-                log2[depth >= n - 1] += self.log2_unseen_backoff
-            goes_on = np.append(depth, 0).take(ends + 1) > 0
+                log2[places_in_runs(offsets) >= n - 1] += self.log2_unseen_backoff
+            goes_on = continues.take(ends)
             ends, contexts = ends[goes_on] + 1, rows[goes_on]
             log2[ends] += lower.log2_backoffs.take(contexts) - self.log2_unseen_backoff
             rows = level.find(self._keys(contexts, ids.take(ends)))

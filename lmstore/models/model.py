@@ -90,12 +90,13 @@ class Model(Scorer):
         return sentences
 
     def predictions(self, sentences: Stream) -> Predictions:
-        types = sentences.types.to_pylist()
-        arrays = self.arrays(types)
+        arrays = self.arrays(map(str, sentences.types))
         offsets = sentences.offsets + 2 * np.arange(len(sentences.offsets))
         markers = np.tile([END, START], len(offsets))
         ids = np.insert(
-            arrays.ids_of(types).take(sentences.ids), np.repeat(sentences.offsets, 2), markers
+            arrays.ids_of_types(sentences.types).take(sentences.ids),
+            np.repeat(sentences.offsets, 2),
+            markers,
         )[1:-1]
         log2, matched = arrays.score(ids, offsets)
         predicted = ids != START

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from lmstore.runtime.arrays import Flags, Ints
 from lmstore.text.language import Language
@@ -46,10 +47,9 @@ class _Tokens:
 
     def __init__(self, text: _Text, places: Ints) -> None:
         ids = text.ids.take(places, mode="clip")
-        present = np.zeros(len(text.types), bool)
-        present[ids] = True
-        self._types = text.types.filter(present)
-        self._index = (np.cumsum(present) - 1).take(ids)
+        present = pa.array(ids).dictionary_encode()
+        self._types = text.types.gather(present.dictionary.to_numpy())
+        self._index = present.indices.to_numpy().astype(np.intp)
         self.spaced: Flags = text.spaced.take(ids)
         self.opens_paragraph: Flags = text.opens_paragraph.take(places, mode="clip")
 
@@ -84,7 +84,8 @@ def sentence_starts(paragraphs: Stream, line_starts: Ints, language: Language) -
     # A number that opens a sentence, and has a period, numbers a list item or a heading.
     opens = text.opens_paragraph.copy()
     opens[starts] = opens[items] = True
-    numbered = opens[marks - 1] & _Tokens(text, marks - 1).match(r"^(\d{1,3}(\.\d+)*|[IVX]+)$")
+    numbered = opens[marks - 1]
+    numbered[numbered] = _Tokens(text, marks[numbered] - 1).match(r"^(\d{1,3}(\.\d+)*|[IVX]+)$")
     starts = starts[~numbered & ~_inside_aside(text, starts)]
     return np.sort(np.r_[starts, items]) if len(items) else starts
 
@@ -100,6 +101,8 @@ def _past_closers(text: _Text, places: Ints) -> Ints:
         attached &= token.spaced | ~token.match(r"\p{Pi}") | before.match(r"[.!?]$")
         set_off = token.spaced & token.match(r"^[»”)\]]$")
         moving = moving[(attached | set_off) & ~token.opens_paragraph]
+        if not len(moving):
+            break
         places[moving] += 1
     return places
 
@@ -109,6 +112,8 @@ def _past_openers(text: _Text, places: Ints) -> Ints:
     moving = np.arange(len(places))
     for _ in range(_MOST_MARKS):
         moving = moving[_Tokens(text, places[moving]).match(_OPENERS)]
+        if not len(moving):
+            break
         places[moving] += 1
     return places
 

@@ -2,18 +2,15 @@
 
 import re
 import tempfile
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import islice
 from math import log2
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-from rapidfuzz.distance import OSA
-from rapidfuzz.process import cdist
 
 from lmstore.errors import LmstoreError
 from lmstore.ingestion.job import ingest
@@ -22,25 +19,15 @@ from lmstore.models.stored import StoredModel
 from lmstore.runtime.arrays import as_lists, offsets_of, sum_runs
 from lmstore.runtime.budget import Budget
 from lmstore.schema import END, MARKERS, START, UNKNOWN
+from lmstore.spelling.channel import CLITIC, Channel
+from lmstore.spelling.surface import cased_like, is_acronym, is_word, rewritten
 from lmstore.storage.connection import open_for_reading, value
 from lmstore.text.language import load_language
 from lmstore.text.tokenizer import batch_of, tokenize
 
 _LINES_PER_BATCH = 2_000
-_LONGEST_WORD = 30
-_MOST_CANDIDATES = 25
-_APOSTROPHES = str.maketrans("‘’", "''")
 _SPELLING_SAMPLE = 30_000
-
-# The channel, in bits: what a slip costs, beside the choice of its place and its letter.
-_SLIP_BITS = 5.0
-_LETTER_BITS = log2(26)
 _CLITIC_BITS = 4.0
-_CLITIC = re.compile(r"(.+?)(?:n't|'\w{1,2})")
-_FIRST_LETTER_BITS = 3.0
-_CONFUSION_BITS = 5.0
-_REAL_WORD_BITS = 1.0
-"""An n-gram model is too sure of itself, so a known word needs this much more to be changed."""
 
 
 class Corrector:
@@ -58,22 +45,17 @@ class Corrector:
             )
         self._model, self._arrays = model, model.arrays()
         self._unigrams = self._arrays.levels[0].log2_probabilities
-        self._confusions = {
-            word: group
-            for group in load_language(settings.language, ()).confusions
-            for word in group
-        }
         # Each lower-case form stands for its commonest spelling.
         words = self._arrays.words.to_pylist()
         self._forms = {
             words[i].lower(): i
             for i in np.argsort(self._unigrams, kind="stable").tolist()
-            if _is_word(words[i])
+            if is_word(words[i])
         }
-        self._by_length = defaultdict(list)
-        for form in self._forms:
-            self._by_length[len(form)].append(form)
-        self._candidates: dict[str, list[tuple[str, float]]] = {}
+        frequencies = dict(
+            zip(self._forms, self._unigrams[list(self._forms.values())].tolist(), strict=True)
+        )
+        self._channel = Channel(frequencies, load_language(settings.language, ()).confusions)
         self._spellings = _spelling_model(list(self._forms))
         query = (
             "select (1 + count_if(train_count = 1)) / (1 + sum(train_count)) from lm_counts_1 "
@@ -115,7 +97,7 @@ class Corrector:
         ):
             if token not in (MARKERS[START], MARKERS[END]):
                 by_line[line].append((token, changes.get(place)))
-        return [_rewritten(text, by_line[line]) for line, text in enumerate(texts)]
+        return [rewritten(text, by_line[line]) for line, text in enumerate(texts)]
 
     def _bared(self, token: str) -> list[str]:
         """An unknown token apart from the punctuation around it."""
@@ -128,11 +110,9 @@ class Corrector:
         """Makes the best changes that do not see each other, and looks again beside them."""
         ids = np.array([self._id(token) for token in tokens], np.int64)
         open_places = [
-            place
-            for place, token in enumerate(tokens)
-            if _is_word(token) and not _is_acronym(token)
+            place for place, token in enumerate(tokens) if is_word(token) and not is_acronym(token)
         ]
-        self._find_candidates({tokens[place].lower() for place in open_places})
+        candidates = self._channel.candidates({tokens[place].lower() for place in open_places})
         as_typed = self._log2_as_new_words(
             {tokens[place].lower() for place in open_places} - self._forms.keys()
         )
@@ -143,8 +123,8 @@ class Corrector:
             for place in open_places:
                 typed = tokens[place]
                 trials.append((place, typed, ids[place], as_typed.get(typed.lower(), 0.0)))
-                for form, bits in self._candidates[typed.lower()]:
-                    word = _cased_like(typed, form)
+                for form, bits in candidates[typed.lower()]:
+                    word = cased_like(typed, form)
                     trials.append((place, word, self._id(word), -bits))
             places, words, trial_ids, channel = zip(*trials, strict=True)
             scores = (
@@ -193,52 +173,10 @@ class Corrector:
         as_new = dict(zip(scores["text"].to_pylist(), added.tolist(), strict=True))
         for form, log2_probability in as_new.items():
             # A known word with a short ending, such as 's or n't, is no strange spelling.
-            if (split := _CLITIC.fullmatch(form)) and (stem := self._forms.get(split[1])):
+            if (split := CLITIC.fullmatch(form)) and (stem := self._forms.get(split[1])):
                 by_stem = self._unigrams[stem] - _CLITIC_BITS - self._unigrams[UNKNOWN]
                 as_new[form] = max(log2_probability, by_stem)
         return as_new
-
-    def _find_candidates(self, forms: set[str]) -> None:
-        groups = defaultdict(list)
-        for form in forms - self._candidates.keys():
-            groups[len(form), 1 if form in self._forms or len(form) < 5 else 2].append(form)
-        for (length, edits), group in groups.items():
-            nearby = [
-                form
-                for size in range(length - edits, length + edits + 1)
-                for form in self._by_length[size]
-            ]
-            for start in range(0, len(group), 256):
-                typed = group[start : start + 256]
-                distances = cdist(
-                    typed,
-                    nearby,
-                    scorer=OSA.distance,
-                    score_cutoff=edits,
-                    dtype=np.uint8,
-                    workers=-1,
-                )
-                for form, row in zip(typed, distances, strict=True):
-                    self._candidates[form] = self._likeliest_slips(
-                        form, [nearby[i] for i in np.flatnonzero(row <= edits).tolist()]
-                    )
-
-    def _likeliest_slips(self, typed: str, intended: list[str]) -> list[tuple[str, float]]:
-        extra = _REAL_WORD_BITS if typed in self._forms else 0.0
-        costs = {
-            form: _slip_bits(form, typed)
-            + extra
-            + _FIRST_LETTER_BITS * (bool(extra) and form[0] != typed[0])
-            for form in intended
-            if "'" in form or not _CLITIC.fullmatch(typed)
-        }
-        costs |= {
-            form: _CONFUSION_BITS for form in self._confusions.get(typed, ()) if form in self._forms
-        }
-        costs.pop(typed, None)
-        return sorted(
-            costs.items(), key=lambda each: each[1] - self._unigrams[self._forms[each[0]]]
-        )[:_MOST_CANDIDATES]
 
 
 def _spelling_model(forms: list[str]) -> StoredModel:
@@ -261,58 +199,3 @@ def _spelling_model(forms: list[str]) -> StoredModel:
             )
             model.load()
     return model
-
-
-def _slip_bits(intended: str, typed: str) -> float:
-    edits = OSA.distance(intended, typed)
-    stray_letters = sum(
-        max(0, typed.count(letter) - intended.count(letter)) for letter in set(typed)
-    )
-    # A doubled letter is far likelier than a random one.
-    doubled = edits == 1 and any(
-        a == b and typed[:i] + typed[i + 1 :] == intended
-        for i, (a, b) in enumerate(pairwise(typed))
-    )
-    return edits * (_SLIP_BITS + log2(len(intended))) + _LETTER_BITS * (stray_letters - doubled)
-
-
-def _is_word(token: str) -> bool:
-    letters = token.replace("'", "")
-    return (
-        len(token) <= _LONGEST_WORD
-        and letters[:1].isalpha()
-        and all(unicodedata.category(each)[0] in "LM" for each in letters if not each.isalpha())
-    )
-
-
-def _is_acronym(token: str) -> bool:
-    return (len(token) <= 4 and token.isupper()) or (
-        not token.isupper() and token[1:] != token[1:].lower()
-    )
-
-
-def _cased_like(typed: str, form: str) -> str:
-    if typed.isupper():
-        return form.upper()
-    return form[0].upper() + form[1:] if typed[0].isupper() else form
-
-
-def _rewritten(text: str, tokens: list[tuple[str, str | None]]) -> str:
-    """The text with some tokens changed, and every other character as it was."""
-    if not any(word for _, word in tokens):
-        return text
-    searched, pieces, copied, position = text.translate(_APOSTROPHES), [], 0, 0
-    for token, word in tokens:
-        spellings = {token.translate(_APOSTROPHES), unicodedata.normalize("NFD", token)}
-        found = [
-            (start, len(each))
-            for each in spellings
-            if (start := searched.find(each, position)) >= 0
-        ]
-        if found:
-            start, length = min(found)
-            position = start + length
-            if word:
-                pieces += [text[copied:start], word.replace("'", "’") if "’" in text else word]
-                copied = position
-    return "".join([*pieces, text[copied:]])
