@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 
 from lmstore.runtime.arrays import Flags, Ints
 from lmstore.text.language import Language
@@ -47,9 +46,10 @@ class _Tokens:
 
     def __init__(self, text: _Text, places: Ints) -> None:
         ids = text.ids.take(places, mode="clip")
-        present = pa.array(ids).dictionary_encode()
-        self._types = text.types.gather(present.dictionary.to_numpy())
-        self._index = present.indices.to_numpy().astype(np.intp)
+        present = np.zeros(len(text.types), bool)
+        present[ids] = True
+        self._types = text.types.filter(present)
+        self._index = (np.cumsum(present) - 1).take(ids)
         self.spaced: Flags = text.spaced.take(ids)
         self.opens_paragraph: Flags = text.opens_paragraph.take(places, mode="clip")
 
