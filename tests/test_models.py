@@ -223,3 +223,14 @@ def test_correct_keeps_endings_and_sees_past_punctuation(make_store):
 def test_stupid_backoff_ranks_lines_with_unknown_words(make_store):
     ranked = make_store(SAM).model(smoothing="stupid_backoff").ranked(["am I Bob", "I am Bob"])
     assert ranked["text"].to_pylist() == ["I am Bob", "am I Bob"]
+
+
+def test_an_arpa_export_that_spills_is_the_same(wikitext, tmp_path, monkeypatch):
+    wikitext.export(tmp_path / "whole.arpa", order=3)
+    monkeypatch.setattr("lmstore.models.export._BYTES_PER_NGRAM", 10**9)
+    wikitext.export(tmp_path / "spilled.arpa", order=3)
+    whole, spilled = (
+        lmstore.load_model(tmp_path / f"{name}.arpa") for name in ("whole", "spilled")
+    )
+    lines = (wikitext.path.parent / "test.txt").read_text("utf-8").split("\n")[:300]
+    assert spilled.total(lines).perplexity == approx(whole.total(lines).perplexity)

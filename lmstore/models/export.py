@@ -1,6 +1,7 @@
 """Writes a model as ARPA, and counts as text or Parquet."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
 from typing import IO
@@ -13,11 +14,14 @@ from duckdb import DuckDBPyConnection
 from lmstore.errors import LmstoreError, check_choice
 from lmstore.models.estimator import IN_VOCABULARY, Estimator
 from lmstore.reading.formats import open_binary
+from lmstore.runtime.budget import parse_size
 from lmstore.runtime.workspace import map_in_threads
 from lmstore.schema import SPLITS
 from lmstore.storage.bulk import batches, stored_words
 from lmstore.storage.connection import literal, value
 from lmstore.storage.output import new_file
+
+_BYTES_PER_NGRAM = 45
 
 
 def export_arpa(estimator: Estimator, path: str, replace: bool) -> None:
@@ -32,15 +36,18 @@ def export_arpa(estimator: Estimator, path: str, replace: bool) -> None:
             f"{method.name} has no back-off form for ARPA, since {reason}: "
             "choose another method, or export .counts"
         )
-    with new_file(path, replace) as unfinished, open_binary(str(unfinished), "wb") as file:
+    conditions = [IN_VOCABULARY, *["train_count > 0"] * (order - 1)]
+    sizes = [
+        value(session, f"select count(*) from lm_counts_{n} where {listed}")
+        for n, listed in enumerate(conditions, 1)
+    ]
+    with (
+        new_file(path, replace) as unfinished,
+        open_binary(str(unfinished), "wb") as file,
+        _spilling_if_large(session, sum(sizes)),
+    ):
         file.write(b"\\data\\\n")
-        for n in range(1, order + 1):
-            size = value(
-                session,
-                f"select count(*) from lm_counts_{n} where "
-                f"{IN_VOCABULARY if n == 1 else 'train_count > 0'}",
-            )
-            file.write(f"ngram {n}={size}\n".encode())
+        file.writelines(f"ngram {n}={size}\n".encode() for n, size in enumerate(sizes, 1))
         words = stored_words(session).cast(pa.string())
         ids = ", ".join(f"w{n}" for n in range(1, order + 1))
         # Decimals print far faster than floats. ARPA writes the logarithm of 0 as -99.
@@ -60,6 +67,17 @@ def export_arpa(estimator: Estimator, path: str, replace: bool) -> None:
             section = n
         file.writelines(f"\n\\{n}-grams:\n".encode() for n in range(section + 1, order + 1))
         file.write(b"\n\\end\\\n")
+
+
+@contextmanager
+def _spilling_if_large(session: DuckDBPyConnection, ngrams: int) -> Iterator[None]:
+    """Left to itself, DuckDB starts spilling a whole model's joins too late for a small budget."""
+    limit = parse_size(value(session, "select current_setting('memory_limit')"))
+    session.execute(f"set debug_force_external = {ngrams * _BYTES_PER_NGRAM > limit}")
+    try:
+        yield
+    finally:
+        session.execute("reset debug_force_external")
 
 
 def _by_length(rows: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
