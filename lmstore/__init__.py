@@ -3,6 +3,7 @@
 Names are imported when first used, so that the command line starts quickly.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,11 @@ if TYPE_CHECKING:
     from lmstore.ingestion.request import Input, SourcesRejected
     from lmstore.models.mixture import Mixture
     from lmstore.store import Store, load_model, open
+
+# Python started in a source checkout finds this folder first, and there schema/ and flows/ lie
+# beside it.
+if not os.path.isdir(os.path.join(__path__[0], "schema")):
+    __path__.append(os.path.dirname(__path__[0]))
 
 choose_fast_sort()
 

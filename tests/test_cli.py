@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from support import LMSTORE, SAM, counts, rows, run, write
+from support import LMSTORE, ROOT, SAM, counts, rows, run, write
 
 import lmstore
 
@@ -55,6 +55,11 @@ def test_bad_input_gives_one_line_and_changes_nothing(make_store, arguments, cod
     assert (done.stdout, done.stderr.count("\n")) == ("", 1)
     assert path.read_bytes() == before
     assert not path.with_name("new.duckdb").exists()
+
+
+def test_python_started_in_the_checkout_finds_the_whole_package():
+    script = "import lmstore.schema.methods as m; print(len(m.methods()))"
+    assert int(subprocess.check_output([sys.executable, "-c", script], cwd=ROOT)) >= 8
 
 
 def test_an_empty_train_split_has_no_model(make_store):

@@ -60,7 +60,7 @@ def provenance(session: DuckDBPyConnection, settings: Settings, design: Design) 
 def restore_sources(
     session: DuckDBPyConnection, settings: Settings, recorded: list[dict[str, Any]]
 ) -> None:
-    """Makes this session see only the sources of a run, in the splits that they had then."""
+    """Makes the connection see only the sources of a run, in the splits that they had then."""
     stored = defaultdict(list)
     for source in Catalog.read(session, "store", settings).sources:
         stored[source.content_hash, _reading(source)].append(source)

@@ -69,7 +69,7 @@ def shadow_counts(
     limit: VocabularyLimit,
     budget: Budget,
 ) -> None:
-    """Counts into temporary tables, which hide the stored ones from this session's macros."""
+    """Counts into temporary tables, which hide the stored ones from the connection's macros."""
     batches = sentences()
     if limit:
         kept = limit.kept(stored_words(session), sentences())
