@@ -11,7 +11,7 @@ from pathlib import Path
 from pydoc_data.topics import topics
 
 from lmstore.errors import LmstoreError
-from lmstore.report import GENERATOR
+from lmstore.report import is_a_page_of_ours
 from lmstore.store import Store
 
 TOUR = {
@@ -41,7 +41,7 @@ def prepared_demo(store: Path) -> Iterator[tuple[Path, Path]]:
                 f"{store} holds other text, and was left as it is: name a new store for the demo"
             )
     report = store.with_name(f"{store.name.removesuffix('.duckdb')}.html")
-    if report.exists() and GENERATOR.encode() not in report.read_bytes()[:500]:
+    if report.exists() and not is_a_page_of_ours(report):
         raise LmstoreError(
             f"the demo's report would overwrite {report}: give the store another name"
         )

@@ -14,6 +14,7 @@ from duckdb import DuckDBPyConnection
 from lmstore.errors import LmstoreError, check_choice
 from lmstore.models.estimator import IN_VOCABULARY, Estimator
 from lmstore.reading.formats import open_binary
+from lmstore.runtime.arrays import from_strings
 from lmstore.runtime.budget import parse_size
 from lmstore.runtime.workspace import map_in_threads
 from lmstore.schema import SPLITS
@@ -123,6 +124,4 @@ def _counted(order: int, split: str) -> str:
 
 def _write(file: IO[bytes], texts: Iterable[pa.StringArray]) -> None:
     for lines in texts:
-        _, bounds, characters = lines.buffers()
-        offsets = np.frombuffer(bounds, np.int32, len(lines) + 1, lines.offset * 4)
-        file.write(memoryview(characters)[offsets[0] : offsets[-1]])
+        file.write(from_strings(lines)[0].data)

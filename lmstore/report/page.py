@@ -10,7 +10,7 @@ import jinja2
 from lmstore.analytics.corpus import Corpus
 from lmstore.display import readable
 from lmstore.errors import LmstoreError
-from lmstore.report import GENERATOR
+from lmstore.report import GENERATOR, is_a_page_of_ours
 from lmstore.report.charts import Chart, Series, category_axis, compact, linear_axis
 from lmstore.report.content import gather
 from lmstore.storage.output import new_file
@@ -20,7 +20,7 @@ _LONGEST_CELL = 200
 
 
 def write_report(corpus: Corpus, title: str, path: str | os.PathLike[str], replace: bool) -> None:
-    with new_file(path, replace or _is_a_page_of_ours(path)) as unfinished:
+    with new_file(path, replace or is_a_page_of_ours(path)) as unfinished:
         _render("report.html", unfinished, title=title, **gather(corpus))
 
 
@@ -50,15 +50,8 @@ def write_trend(rows: list[dict[str, Any]], field: str, path: Path, replace: boo
     y = linear_axis(
         "Per million tokens", 0, 1.05e6 * max(row["moving_average"] for row in rows), compact
     )
-    with new_file(path, replace or _is_a_page_of_ours(path)) as unfinished:
+    with new_file(path, replace or is_a_page_of_ours(path)) as unfinished:
         _render("trend.html", unfinished, title=f"Trend by {field}", trend=Chart(x, y, series))
-
-
-def _is_a_page_of_ours(path: str | os.PathLike[str]) -> bool:
-    if not os.path.isfile(path):
-        return False
-    with open(path, "rb") as file:
-        return GENERATOR.encode() in file.read(500)
 
 
 def _render(template: str, path: Path, **content: Any) -> None:

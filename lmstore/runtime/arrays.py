@@ -47,6 +47,14 @@ def from_lists(lists: pa.ListArray) -> tuple[Ints, Ints]:
     return lists.flatten().to_numpy(), offsets - offsets[0]
 
 
+def from_strings(strings: pa.StringArray) -> tuple[NDArray[np.uint8], Ints]:
+    """The UTF-8 bytes of all the strings, uncopied, and their offsets."""
+    _, bounds, characters = strings.buffers()
+    offsets = np.frombuffer(bounds, np.int32, len(strings) + 1, strings.offset * 4)
+    text = np.frombuffer(characters or b"", np.uint8)[offsets[0] : offsets[-1]]
+    return text, offsets - offsets[0]
+
+
 def flags(array: pa.BooleanArray) -> Flags:
     return array.to_numpy(zero_copy_only=False)
 

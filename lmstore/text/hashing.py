@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from lmstore.runtime.arrays import Floats, Ints, Keys, places_in_runs, sum_runs
+from lmstore.runtime.arrays import Floats, Ints, Keys, from_strings, places_in_runs, sum_runs
 
 
 def mix(values: Keys) -> Keys:
@@ -33,10 +33,8 @@ def hash_runs(values: Keys, offsets: Ints) -> Keys:
 
 
 def hash_words(words: pa.StringArray) -> Keys:
-    _, bounds, characters = words.buffers()
-    offsets = np.frombuffer(bounds, np.int32, len(words) + 1, words.offset * 4)
-    text = np.frombuffer(characters or b"", np.uint8)[offsets[0] : offsets[-1]]
-    return hash_runs(text.astype(np.uint64), offsets - offsets[0])
+    text, offsets = from_strings(words)
+    return hash_runs(text.astype(np.uint64), offsets)
 
 
 def draws(hashes: Keys, seed: int, purpose: str) -> Floats:
