@@ -15,8 +15,8 @@ def render(template: str, order: int, **variables: object) -> str:
     return _environment().get_template(template).render(order=order, orders=orders, **variables)
 
 
-def _words(first: int, last: int) -> list[str]:
-    return [f"w{place}" for place in range(first, last + 1)]
+def _words(first: int, last: int, letter: str = "w") -> list[str]:
+    return [f"{letter}{place}" for place in range(first, last + 1)]
 
 
 def _each(items: Iterable[object], pattern: str, separator: str = ", ") -> str:

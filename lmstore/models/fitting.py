@@ -36,13 +36,12 @@ def fit_weights(probabilities: Floats, occurrences: Floats | None = None) -> Flo
 
 
 def fit_interpolation(session: DuckDBPyConnection, order: int, vocabulary_size: int) -> list[float]:
-    """Jelinek-Mercer's weights. Stupid back-off's rows hold each order's relative frequency."""
-    frequencies = [f"coalesce(p{n}, 'nan') as p{n}" for n in range(1, order + 1)]
+    """Jelinek-Mercer's weights."""
+    frequencies = [f"coalesce(f{n}, 'nan') as f{n}" for n in range(1, order + 1)]
     query = f"""
-        with model as materialized (from lm_model_stupid_backoff({order}, 'dev')),
-        probes as (from lm_split_probes({order}, 'dev'))
-        select {", ".join(frequencies)}, sum(weight)::double
-        from lm_score('probes', 'model')
+        with model as materialized (from lm_model_mle({order}, 'dev'))
+        select {", ".join(frequencies)}, sum(dev_count)::double
+        from lm_order_frequencies('model', {order})
         group by all
         order by all
     """

@@ -2,7 +2,7 @@
 create or replace macro evaluate(
     split := 'test', n := {{ order }}, smoothing := 'kneser_ney'{{ all_parameters | declared }}
 ) as table
-with model as materialized (from lm_model(smoothing, n, split, []::integer[]{{ all_parameters | passed }}))
+with model as (from lm_model(smoothing, n, split, []::integer[]{{ all_parameters | passed }}))
 select split as split, n as n, smoothing as smoothing, * exclude (split)
 from lm_evaluate('model', n, split)
 where case

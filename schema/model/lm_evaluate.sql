@@ -1,20 +1,22 @@
--- One row per split with text in the scope, unless train is empty: how well a model in back-off form
--- predicts it.
+-- One row per split with text in the scope, unless train is empty: how well a model predicts it,
+-- from the model's rows for that scope.
 -- cross_entropy = -log2_likelihood / (tokens + sentences)
 create or replace macro lm_evaluate(model_rows, model_order, scope) as table
-with probes as (from lm_split_probes(model_order, scope)),
-scored as (
+with scored as (
     select
-        split_id,
-        weight,
+        split,
+        case split {{ splits | each("when '{0}' then {0}_count", ' ') }} end::bigint as weight,
         word_id,
         probability > 0 as possible,
-        weight * log2(case when possible then probability else 1 end) as log2_likelihood
-    from lm_score('probes', model_rows)
+        weight * log2(case when possible then probability else 1 end) as log2_likelihood,
+        note
+    from query_table(model_rows), unnest(case scope when 'held_out' then ['dev', 'test'] else [scope] end) as named(split)
+    where length = 0 or lm_is_prediction(length, w1, model_order)
 ),
 sums as (
     select
-        split_id,
+        split,
+        any_value(note) as note,
         sum(case when word_id = {{ END }} then weight else 0 end)::bigint as sentences,
         sum(case when word_id != {{ END }} then weight else 0 end)::bigint as tokens,
         sum(case when word_id = {{ UNKNOWN }} then weight else 0 end)::bigint as oov,
@@ -23,10 +25,10 @@ sums as (
         fsum(case when word_id != {{ UNKNOWN }} then log2_likelihood else 0 end) as known_log2_likelihood,
         sum(case when word_id != {{ UNKNOWN }} and possible then weight else 0 end) as known
     from scored
-    group by split_id
+    group by split
 )
 select
-    {{ splits }}[split_id + 1] as split,
+    split,
     sentences,
     tokens,
     oov,
@@ -35,6 +37,6 @@ select
     abs(log2_likelihood) / (tokens + sentences) as cross_entropy,
     2 ** cross_entropy as perplexity,
     2 ** (-known_log2_likelihood / nullif(known, 0)) as perplexity_known,
-    (select any_value(note) from query_table(model_rows) where length = 0) as note
+    note
 from sums
-where (select train_count > 0 from lm_counts_1 where w1 = {{ END }});
+where sentences > 0 and (select train_count > 0 from lm_counts_1 where w1 = {{ END }});

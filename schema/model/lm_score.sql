@@ -1,6 +1,7 @@
 -- One row per probe, with its probability under a model in back-off form: that of the longest
 -- n-gram in the model, times the back-off weights of the longer contexts.
--- p1, p2... are the n-grams' own probabilities: 0 if only the context is in the model, or else NULL.
+-- A probe is a prediction: its word is in the last w column, its context in those before, and NULL
+-- stands before <s>.
 create or replace macro lm_score(probes, model) as table
 select
     probes.*,
@@ -15,10 +16,7 @@ select
         {% for n in orders | reverse %}
         when gram_{{ n }}.probability is not null then {{ n }}
         {% endfor %}
-    end as matched,
-    {% for n in orders %}
-    {{ 'coalesce(gram_%d.probability, 0 * context_%d.backoff)' % (n, n) if n > 1 else 'gram_1.probability' }} as p{{ n }},
-    {% endfor %}
+    end as matched
 from query_table(probes) as probes
 cross join (select any_value(backoff) as backoff from query_table(model) where length = 0) as unseen
 {% for n in orders %}

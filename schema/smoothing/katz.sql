@@ -5,10 +5,11 @@
     and what that frees goes to the unseen followers, in proportion to the lower order. An order with
     a share outside (0, 1], or a context that would free nothing, discounts absolutely instead. -#}
 {% extends "backoff.sql" %}
+{% set reads_lower_orders = true %}
 {% block estimates %}
     select
         length,
-        vocabulary_size,
+        vocabulary_size as words,
         6 * n6 / n1 as cut,
         [
             {% for c in range(1, 6) %}
@@ -20,47 +21,31 @@
         lm_absolute_discount(n1, n2) as d
     from classes
 {% endblock %}
-{% block level %}
-{% set masses %}
-(
+{% block freed %}case when fallback or count not between 1 and 5 then 0 else count * (1 - shares[count]) end{% endblock %}
+{% block followers %}
         select
-            {{ gram | commas }},
-            vocabulary_size,
-            train_count as count,
-            case when fallback or count not between 1 and 5 then 0 else count * (1 - shares[count]) end
-                as good_turing,
-            case when count > 0 then d else 0 end as absolute
-        {{ seen }}
-    ) as masses
-    {%- endset %}
-{% set lower %}left join probabilities_{{ n - 1 }} as lower on {{ matching('masses', gram[1:], 'lower') }}{% endset %}
-contexts_{{ n }} as materialized (
-    select
-        {{ context | each('masses.{}, ', '') }}
-        sum(count)::double as total,
-        sum(good_turing) > 0 as by_good_turing,
-        -- Where every word follows, none is left to take freed mass.
-        {{ 'false' if n == 1 else 'count(*) = any_value(masses.vocabulary_size)' }} as full_house,
-        case when by_good_turing then sum(good_turing) else sum(absolute) end / total as freed,
-        {% if n == 1 %}
-        freed as backoff
-        {% else %}
-        case when full_house then 1 else freed / (1 - fsum(lower.probability)) end as backoff
-        {% endif %}
-    from {{ masses }}
-    {{ lower }}
-    {{ 'group by ' ~ context | each('masses.{}') if context }}
-),
-probabilities_{{ n }} as materialized (
-    select
-        {{ gram | each('masses.{}') }},
-        (count - case when full_house then 0 when by_good_turing then good_turing else absolute end) / total
-            {{ '+ backoff * lower.probability' if n == 1 }} as probability
-    from {{ masses }}
-    join contexts_{{ n }} as contexts on {{ matching('masses', context, 'contexts') }}
-    {% if n == 1 %}
-    {{ lower }}
-    union all select {{ START }}, 0
-    {% endif %}
-){{ ',' if n < order }}
+            {{ context | each('grams.{}, ', '') }}
+            count(*) as types,
+            sum(freed) as freed,
+            fsum(lower.probability) as lower_mass
+        from (
+            select *, train_count as count, {{ masses }}
+            from lm_counts_{{ n }}, estimates
+            where {{ wanted }} and train_count > 0{{ ' and w1 != %d' % START if n == 1 }}
+        ) as grams
+        {{ lower }}
+        group by all
 {% endblock %}
+{% block context %}
+        context_count::double as total,
+        followers.freed > 0 as by_good_turing,
+        -- Where every word follows, none is left to take freed mass.
+        {{ 'false' if n == 1 else 'types = words' }} as full_house,
+        case when full_house then 1 else
+            case when by_good_turing then followers.freed else types * d end / total{{ ' / (1 - lower_mass)' if n > 1 }}
+        end as backoff
+{% endblock %}
+{% block probability %}
+case when count > 0 then (count - case when full_house then 0 when by_good_turing then freed else d end) / total else 0 end
+                + {{ 'backoff' if n == 1 else '(count = 0)::integer * backoff' }} * lower_probability
+{%- endblock %}

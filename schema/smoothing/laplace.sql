@@ -5,4 +5,3 @@
 {% set has_prior = true %}
 {% block estimates %}select length, false as fallback, k::double * vocabulary_size as prior from classes{% endblock %}
 {% block kept %}case when {{ is_top }} then count else 0 end{% endblock %}
-{% block freed %}0{% endblock %}

@@ -5,7 +5,6 @@
     alpha of an occurrence, so that sentences which hold one can still be ranked. -#}
 {% extends "backoff.sql" %}
 {% block kept %}count{% endblock %}
-{% block freed %}0{% endblock %}
-{% block probability %}{{ 'greatest(kept, alpha)' if n == 1 else 'kept' }} / total{% endblock %}
-{% block backoff %}any_value(alpha::double){% endblock %}
+{% block probability %}{{ 'greatest(kept, alpha)' if n == 1 else 'nullif(kept, 0)' }} / total{% endblock %}
+{% block backoff %}alpha::double{% endblock %}
 {% block unseen_backoff %}alpha{% endblock %}

@@ -8,7 +8,7 @@ select '{{ method }}' as smoothing, {{ n }} as n, {{ shared.context_text(n) }} a
 from (from lm_model_{{ method }}({{ n }}, 'all') where length = {{ n }}) as model
 {{ shared.spell('model', words(1, n)) }}
 {%- if n == 1 %}
-semi join lm_counts_1 as seen on seen.w1 = model.w1 and seen.w1 != {{ START }} and train_count > 0
+where w1 != {{ START }} and train_count > 0
 {% endif %}
 {{ ';' if loop.last else 'union all' }}
 {% endfor %}
