@@ -138,8 +138,7 @@ class Store(Corpus):
         """A session in which words of train outside these limits are counted as <unk>."""
         session = another_session(self.connection)
         if (min_count, vocabulary_size, vocabulary) != (None, None, None):
-            from lmstore.counting.tables import sentences_in
-            from lmstore.models.vocabulary import VocabularyLimit, shadow_counts
+            from lmstore.models.vocabulary import VocabularyLimit, limit_vocabulary
 
             if isinstance(vocabulary, str | os.PathLike):
                 raise UsageError("vocabulary must be a list of words, not a path")
@@ -148,13 +147,7 @@ class Store(Corpus):
             )
             limit = VocabularyLimit(1 if min_count is None else min_count, vocabulary_size, words)
             if limit:
-                shadow_counts(
-                    session,
-                    lambda: sentences_in(session, "lm_stream('all')"),
-                    self.settings.order,
-                    limit,
-                    self.budget,
-                )
+                limit_vocabulary(session, self.settings.order, limit, self.budget)
         return session
 
     def export(

@@ -60,14 +60,14 @@ def test_tuning_and_choosing_take_the_lowest_dev_perplexity(make_store):
         )
 
 
-@pytest.mark.parametrize("min_count", [1, 2])
-def test_each_fold_equals_a_store_built_by_hand(make_store, min_count):
+@pytest.mark.parametrize(("folds", "min_count"), [(3, 1), (3, 2), (8, 1)])
+def test_each_fold_equals_a_store_built_by_hand(make_store, folds, min_count):
     store = make_store(text(1), text(3))
     results = lmstore.experiment(
-        store.path, {"folds": 3, "seed": 5, "min_count": min_count}
+        store.path, {"folds": folds, "seed": 5, "min_count": min_count}
     ).results
-    sentences = store.folds(3, seed=5).to_pylist()
-    for fold in (1, 2, 3):
+    sentences = store.folds(folds, seed=5).to_pylist()
+    for fold in range(1, folds + 1):
         train, test = (
             " / ".join(row["text"] for row in sentences if (row["fold"] == fold) == held)
             for held in (False, True)
@@ -78,7 +78,8 @@ def test_each_fold_equals_a_store_built_by_hand(make_store, min_count):
         )
     [(mean, spread)] = query(store.path, "select folds_mean, folds_sd from result_summary")
     assert (
-        mean == approx(sum(row["perplexity"] for row in results if row["fold"]) / 3) and spread > 0
+        mean == approx(sum(row["perplexity"] for row in results if row["fold"]) / folds)
+        and spread > 0
     )
 
 

@@ -1,21 +1,21 @@
 """Counts n-grams: batches of sentences become sorted runs, and ranges of the runs become counts."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import partial, reduce
 from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 
 from lmstore.counting.keys import Layout
+from lmstore.counting.tally import Tally, word_columns
 from lmstore.errors import LmstoreError
-from lmstore.runtime.arrays import Ints, Keys, from_lists, sorting_order
+from lmstore.runtime.arrays import Flags, Ints, Keys, from_lists, sorting_order
 from lmstore.runtime.progress import progress
 from lmstore.runtime.workspace import HeldColumns, Workspace
-from lmstore.schema import DEV, END, SPLITS, START, TEST, TRAIN, UNKNOWN
+from lmstore.schema import END, START, UNKNOWN
 
 MAX_COUNT = 2**32 - 1
-COUNT_COLUMNS = [f"{name}_count" for name in (*SPLITS, "continuation")]
 _RUN_ROWS = 1_000_000
 _SHARD_ROWS = 400_000
 _SAMPLE_STEP = 1024
@@ -24,83 +24,96 @@ Counts = dict[str, pa.RecordBatch]
 Slices = list[tuple[HeldColumns, int, int]]
 
 
-def table_suffixes(order: int) -> list[str]:
-    return ["1", *(f"{n}_{table}" for n in range(2, order + 1) for table in ("more", "once"))]
-
-
 def count_ngrams(
     sentences: Iterable[pa.RecordBatch],
     order: int,
     vocabulary_size: int,
+    tally: Tally,
     workspace: Workspace,
 ) -> Iterator[tuple[str, pa.RecordBatch]]:
-    """Batches of rows for each of `table_suffixes`, from batches of `split_id` and `word_ids`."""
-    layout = Layout.of(order, vocabulary_size)
+    """Batches of rows for each of the tally's tables, from batches of `split_id` and `word_ids`."""
+    layout = Layout.of(order, vocabulary_size, len(tally.labels))
     runs, samples = [], []
     for keys in workspace.map(partial(sort_run, layout), _in_run_sizes(sentences)):
         runs.append(workspace.hold_columns(keys))
         samples.append(keys[0][::_SAMPLE_STEP].copy())
     shards = _shards(runs, samples, layout) if runs else []
-    unigrams = np.zeros((len(COUNT_COLUMNS), vocabulary_size), np.uint64)
-    once = np.zeros(vocabulary_size, np.uint64)
-    for done, counts in enumerate(workspace.map(partial(count_shard, layout), shards), 1):
-        _add_last_words(unigrams, once, counts)
+    unigrams = _Unigrams(tally, vocabulary_size)
+    for done, counts in enumerate(workspace.map(partial(count_shard, layout, tally), shards), 1):
+        unigrams.add_last_words(counts["2_once"], counts["2_more"])
         if order > 1:
             yield from counts.items()
         progress("Counting", done / len(shards))
     for run in runs:
         run.discard()
-    unigrams[TRAIN] += once
-    unigrams[-1] += once
-    yield "1", _unigram_rows(unigrams, order)
+    yield "1", unigrams.rows(order)
 
 
 def sort_run(layout: Layout, sentences: pa.RecordBatch) -> list[Keys]:
     """A key for each prediction, in the order that shards are cut from."""
     ids, offsets = from_lists(sentences["word_ids"])
-    padding = layout.window - 1
-    gap = np.tile(np.array([END] + [START] * padding, ids.dtype), len(offsets))
-    stream = np.insert(ids, np.repeat(offsets, layout.window), gap)[1:].astype(np.uint64)
-    before = [stream[padding - back : len(stream) - back] for back in range(layout.window)]
-    splits = np.repeat(sentences["split_id"].to_numpy(), np.diff(offsets) + layout.window)
+    labels, tokens = sentences["split_id"].to_numpy(), len(ids)
+    # The predictions of the tokens come first, then those of the sentences' ends.
+    before = [np.concatenate([ids, np.full(len(labels), END, ids.dtype)]).view(np.uint32)]
+    for _ in range(1, layout.window):
+        later, earlier = before[-1], np.empty_like(before[-1])
+        earlier[1:tokens] = later[: tokens - 1]
+        earlier[offsets[:-1]] = START
+        earlier[tokens:] = later[offsets[1:] - 1]
+        before.append(earlier)
+    labels = np.concatenate([np.repeat(labels, np.diff(offsets)), labels])
+    return _sorted(layout.pack([before[1], before[0], *before[2:], labels]), by=1)
 
-    predicted = before[0] != START
-    keys = [key[predicted] for key in layout.pack([before[1], before[0], *before[2:], splits])]
-    return _sorted(keys, by=1)
 
-
-def count_shard(layout: Layout, slices: Slices) -> Counts:
+def count_shard(layout: Layout, tally: Tally, slices: Slices) -> Counts:
     keys = [
         np.concatenate([run.read(column, start, stop) for run, start, stop in slices])
         for column in range(layout.places[-1][0] + 1)
     ]
     keys = _sorted(keys, by=len(keys))
 
-    splits = layout.unpack(keys, layout.window)
-    # Running totals, read off at each n-gram's last row: of dev, of test and of train.
-    totals = [np.cumsum(splits == split, dtype=np.uint32) for split in (DEV, TEST)]
-    totals.insert(0, np.arange(1, len(splits) + 1, dtype=np.uint32) - totals[0] - totals[1])
+    labels, width = layout.unpack(keys, layout.window), len(tally.labels)
+    # Running totals, read off at each n-gram's last row: of each label, then of each model's types.
+    totals = [np.cumsum(labels == label, dtype=np.uint32) for label in range(width)]
     counts = {}
     for n in range(layout.window, 1, -1):
         last_rows = np.flatnonzero(layout.ends_gram(keys, n))
         keys = [key.take(last_rows) for key in keys[: layout.places[n - 1][0] + 1]]
         totals = [total.take(last_rows) for total in totals]
         columns = [np.diff(total, prepend=np.uint32(0)) for total in totals]
-        train, dev, test, *continuation = columns
+        trained = _in_each_model(tally, columns)
+        once = reduce(np.add, columns[:width]) == 1
+        once &= reduce(np.bitwise_or, columns[width:] or trained) > 0
         digits = layout.digits_in_text_order(n)
         # Padding makes a second <s>, which no real n-gram has.
         real = layout.unpack(keys, digits[1]) != START
-        once = (
-            ((continuation[0] if continuation else train) == 1) & (train == 1) & ((dev | test) == 0)
-        )
-        for table, wanted, its_columns in (("once", once, []), ("more", ~once, columns)):
+
+        names = tally.count_columns(n, layout.window)
+        tables = {"more": (~once, dict(zip(names, columns, strict=True)))}
+        tables["once"] = once, {name: _only_label(columns[:width]) for name in tally.once_columns}
+        for table, (wanted, its_columns) in tables.items():
             rows = np.flatnonzero(wanted & real)
             its_keys = [key.take(rows) for key in keys]
-            words = [layout.unpack(its_keys, digit) for digit in digits]
-            counts[f"{n}_{table}"] = _rows(words, [column.take(rows) for column in its_columns])
+            words = (layout.unpack(its_keys, digit) for digit in digits)
+            counts[f"{n}_{table}"] = pa.record_batch(
+                dict(zip(word_columns(n), words, strict=True))
+                | {name: column.take(rows) for name, column in its_columns.items()}
+            )
         if n > 2:
-            totals[len(SPLITS) :] = [np.cumsum((train > 0) & real, dtype=np.uint32)]
+            totals[width:] = [np.cumsum(each & real, dtype=np.uint32) for each in trained]
     return counts
+
+
+def _in_each_model(tally: Tally, label_counts: list[Ints]) -> list[Flags]:
+    return [
+        reduce(np.bitwise_or, (label_counts[label] for label in labels)) > 0
+        for labels in tally.models.values()
+    ]
+
+
+def _only_label(label_counts: list[Ints]) -> Ints:
+    """For the rows in which one count is 1 and the rest are 0."""
+    return reduce(np.add, (count * label for label, count in enumerate(label_counts)))
 
 
 def _sorted(keys: list[Keys], by: int) -> list[Keys]:
@@ -136,27 +149,43 @@ def _shards(runs: list[HeldColumns], samples: list[Keys], layout: Layout) -> lis
     return list(filter(None, shards))
 
 
-def _add_last_words(unigrams: Keys, once: Keys, bigrams: Counts) -> None:
-    np.add.at(once, bigrams["2_once"]["w2"].to_numpy().astype(np.intp), np.uint64(1))
-    words = bigrams["2_more"]["w2"].to_numpy().astype(np.intp)
-    counts = [bigrams["2_more"][name].to_numpy() for name in COUNT_COLUMNS[: len(SPLITS)]]
-    for totals, count in zip(unigrams, [*counts, counts[0] > 0], strict=True):
-        np.add.at(totals, words, count.astype(np.uint64))
+class _Unigrams:
+    """A word's counts are those of the bigrams that end in it, which lie in every shard."""
 
+    def __init__(self, tally: Tally, vocabulary_size: int) -> None:
+        self._tally, self._width = tally, len(tally.labels)
+        self._once = np.zeros((self._width, vocabulary_size), np.uint64)
+        self._counts = np.zeros((self._width + len(tally.models), vocabulary_size), np.uint64)
 
-def _unigram_rows(unigrams: Keys, order: int) -> pa.RecordBatch:
-    unigrams[: len(SPLITS), START] = unigrams[: len(SPLITS), END]
-    # No n-gram is commoner than its last word, so this one check covers every order.
-    if unigrams.max() > MAX_COUNT:
-        raise LmstoreError(
-            f"a word occurs over {MAX_COUNT:,} times: divide the corpus among stores"
+    def add_last_words(self, once: pa.RecordBatch, more: pa.RecordBatch) -> None:
+        places = once["w2"].to_numpy().astype(np.intp)
+        for name in self._tally.once_columns:
+            places += once[name].to_numpy().astype(np.intp) * self._once.shape[1]
+        np.add.at(self._once.ravel(), places, np.uint64(1))
+
+        words = more["w2"].to_numpy().astype(np.intp)
+        counts = [more[f"{label}_count"].to_numpy() for label in self._tally.labels]
+        added = [*counts, *_in_each_model(self._tally, counts)]
+        for totals, count in zip(self._counts, added, strict=True):
+            if count.any():
+                np.add.at(totals, words, count.astype(np.uint64))
+
+    def rows(self, order: int) -> pa.RecordBatch:
+        counts, width = self._counts, self._width
+        counts[:width] += self._once
+        for totals, labels in zip(counts[width:], self._tally.models.values(), strict=True):
+            totals += self._once[list(labels)].sum(axis=0)
+        counts[:width, START] = counts[:width, END]
+        # No n-gram is commoner than its last word, so this one check covers every order.
+        occurrences = counts[:width].sum(axis=0)
+        if occurrences.max() > MAX_COUNT:
+            raise LmstoreError(
+                f"a word occurs over {MAX_COUNT:,} times: divide the corpus among stores"
+            )
+        occurrences[[UNKNOWN, START, END]] = 1
+        present = np.flatnonzero(occurrences)
+        columns = (count.take(present).astype(np.uint32) for count in counts)
+        return pa.record_batch(
+            {"w1": present.astype(np.int32)}
+            | dict(zip(self._tally.count_columns(1, order), columns, strict=False))
         )
-    present = unigrams.max(axis=0) > 0
-    present[[UNKNOWN, START, END]] = True
-    columns = unigrams[: len(SPLITS) + (order > 1), present].astype(np.uint32, order="C")
-    return _rows([np.flatnonzero(present).astype(np.int32)], list(columns))
-
-
-def _rows(words: list[Ints], counts: list[Ints]) -> pa.RecordBatch:
-    names = [f"w{place}" for place in range(1, len(words) + 1)] + COUNT_COLUMNS[: len(counts)]
-    return pa.record_batch([*words, *counts], names=names)

@@ -1,8 +1,8 @@
 """A prediction and its context, packed into integers that sort into n-grams of every order.
 
 The digits are, from the most significant: the word before, the word, the earlier words from the
-nearest back, and the split. So a bigram's rows hold those of every longer n-gram that ends in it,
-and one sort gives all the counts and all the continuation counts.
+nearest back, and the sentence's label. So a bigram's rows hold those of every longer n-gram that
+ends in it, and one sort gives all the counts and all the continuation counts.
 """
 
 from dataclasses import dataclass
@@ -14,7 +14,6 @@ import numpy as np
 
 from lmstore.runtime.arrays import Flags, Ints, Keys
 
-_SPLIT_BASE = 4
 _ONE_PASS = 2**43
 """The range of keys that `sorting_order` sorts in one pass, beside the row numbers of a shard."""
 
@@ -24,19 +23,20 @@ class Layout:
     window: int
     """Words in a key: the order, and at least 2."""
     base: int
+    label_base: int
 
     @classmethod
-    def of(cls, order: int, vocabulary_size: int) -> Self:
+    def of(cls, order: int, vocabulary_size: int, labels: int) -> Self:
         """A power of 2 is the quickest base, unless it makes the key take more integers."""
         rounded, exact = (
-            cls(max(order, 2), base)
-            for base in (1 << (vocabulary_size - 1).bit_length(), vocabulary_size)
+            cls(max(order, 2), base, _next_power_of_2(labels))
+            for base in (_next_power_of_2(vocabulary_size), vocabulary_size)
         )
         return rounded if rounded.places[-1][0] <= exact.places[-1][0] else exact
 
     @cached_property
     def bases(self) -> list[int]:
-        return [self.base] * self.window + [_SPLIT_BASE]
+        return [self.base] * self.window + [self.label_base]
 
     @cached_property
     def places(self) -> list[tuple[int, int]]:
@@ -63,7 +63,7 @@ class Layout:
         keys: list[Keys] = []
         for values, (column, _), base in zip(digits, self.places, self.bases, strict=True):
             if column == len(keys):
-                keys.append(values.copy())
+                keys.append(values.astype(np.uint64))
             else:
                 keys[column] *= np.uint64(base)
                 keys[column] += values
@@ -97,6 +97,10 @@ def _divided(keys: Keys, divisor: int) -> Keys:
     return (
         keys >> divisor.bit_length() - 1 if _is_power_of_2(divisor) else keys // np.uint64(divisor)
     )
+
+
+def _next_power_of_2(number: int) -> int:
+    return 1 << (number - 1).bit_length()
 
 
 def _is_power_of_2(number: int) -> bool:

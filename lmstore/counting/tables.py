@@ -1,11 +1,12 @@
 """Fills a set of count tables from sentences in the token stream."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from lmstore.counting.counter import count_ngrams, table_suffixes
+from lmstore.counting.counter import count_ngrams
+from lmstore.counting.tally import BY_SPLIT, Tally, word_columns
 from lmstore.runtime.workspace import Workspace
 from lmstore.storage.bulk import Appender, batches
 from lmstore.storage.connection import value
@@ -25,11 +26,12 @@ def fill_counts(
     sentences: Iterable[pa.RecordBatch],
     order: int,
     workspace: Workspace,
+    tally: Tally = BY_SPLIT,
 ) -> None:
     """Counts the sentences into the empty count tables whose names have this prefix."""
     vocabulary_size = value(connection, "select max(word_id) + 1 from lm_words")
     with Appender(connection, workspace.budget.threads) as appender:
-        for suffix, rows in count_ngrams(sentences, order, vocabulary_size, workspace):
+        for suffix, rows in count_ngrams(sentences, order, vocabulary_size, tally, workspace):
             appender.append(f"{prefix}_{suffix}", rows)
 
 
@@ -39,19 +41,26 @@ def count_temporarily(
     sentences: Iterable[pa.RecordBatch],
     order: int,
     workspace: Workspace,
+    tally: Tally = BY_SPLIT,
 ) -> None:
     """The same into temporary tables, which only this connection sees."""
-    for suffix in table_suffixes(order):
-        connection.execute(
-            f"create or replace temp table {prefix}_{suffix} as from "
-            f"store.lm_counts_{suffix} limit 0"
-        )
+    for suffix, (n, counts) in tally.tables(order).items():
+        columns = [f"{word} integer" for word in word_columns(n)]
+        columns += [f"{count} uinteger" for count in counts]
+        connection.execute(f"create or replace temp table {prefix}_{suffix} ({', '.join(columns)})")
     for name in (f"{prefix}_{n}" for n in range(2, order + 1)):
         connection.execute(
-            f"create or replace temp view {name} as from lm_count_rows('{name}_more', "
-            f"'{name}_once')"
+            f"create or replace temp view {name} as "
+            f"from lm_count_rows('{name}_more', '{name}_once')"
         )
-    fill_counts(connection, prefix, sentences, order, workspace)
+    fill_counts(connection, prefix, sentences, order, workspace, tally)
+
+
+def shadow_counts(connection: DuckDBPyConnection, order: int, rows: Callable[[int], str]) -> None:
+    """Hides the stored counts from this connection's macros, behind a query for each length."""
+    for n in range(1, order + 1):
+        connection.execute(f"create or replace temp view lm_counts_{n} as {rows(n)}")
+    connection.execute("create or replace temp table lm_count_classes as from lm_classify_counts()")
 
 
 def refresh_count_classes(connection: DuckDBPyConnection) -> None:

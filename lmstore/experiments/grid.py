@@ -2,18 +2,23 @@
 
 import json
 from collections.abc import Iterator
+from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 from duckdb import DuckDBPyConnection
 
+from lmstore.counting.tables import count_temporarily, shadow_counts
+from lmstore.counting.tally import BY_SPLIT, Tally
 from lmstore.errors import LmstoreError
 from lmstore.experiments.bootstrap import interval, resampled_perplexities
 from lmstore.experiments.design import Design
+from lmstore.experiments.folds import MOST_AT_ONCE, FoldGroup
 from lmstore.experiments.sample import Division, Sample, as_stored, holding_out, keeping_share
 from lmstore.models.estimator import Estimator, has_text
-from lmstore.models.vocabulary import VocabularyLimit, shadow_counts
+from lmstore.models.vocabulary import VocabularyLimit, with_unknowns
+from lmstore.runtime.arrays import Flags
 from lmstore.runtime.progress import progress
 from lmstore.runtime.workspace import Workspace
 from lmstore.schema import DEV, SPLITS, TEST, TRAIN
@@ -22,6 +27,13 @@ from lmstore.settings import Settings
 from lmstore.storage.bulk import insert
 
 Row = dict[str, Any]
+_INTERVALS = [
+    "perplexity_low",
+    "perplexity_high",
+    "difference",
+    "difference_low",
+    "difference_high",
+]
 
 
 class Grid:
@@ -29,7 +41,7 @@ class Grid:
         self, session: DuckDBPyConnection, settings: Settings, design: Design, workspace: Workspace
     ) -> None:
         self._session, self._settings, self._design = session, settings, design
-        self._budget = workspace.budget
+        self._workspace = workspace
         self._orders = design.orders or [settings.order]
         if max(self._orders) > settings.order:
             raise LmstoreError(
@@ -51,9 +63,8 @@ class Grid:
         ]
         rows = []
         for number, limit in enumerate(limits):
-            if limit or recount or number:
-                self._count(as_stored, limit)
-            for step, row in enumerate(self._rows_for(limit), 1):
+            kept = self._recount(as_stored, limit) if limit or recount or number else None
+            for step, row in enumerate(self._rows_for(limit, kept), 1):
                 rows.append(row)
                 progress("Scoring", (number + step / self._steps) / len(limits))
         return rows
@@ -64,7 +75,7 @@ class Grid:
         per_model = len(self._held_out) * (1 + len(design.learning_curve)) + (design.folds or 0)
         return per_model * len(self._orders) * len(design.smoothing)
 
-    def _rows_for(self, limit: VocabularyLimit) -> Iterator[Row]:
+    def _rows_for(self, limit: VocabularyLimit, kept: Flags | None) -> Iterator[Row]:
         design = self._design
         models = [
             self._tuned(order, smoothing)
@@ -81,32 +92,46 @@ class Grid:
             if chosen is not None and by_split[DEV][chosen]["perplexity"] < np.inf:
                 rows[chosen]["chosen"] = True
         if TEST in by_split:
-            self._add_intervals(
-                models, by_split[TEST], _best(by_split[TEST]) if chosen is None else chosen
-            )
+            best = _best(by_split[TEST]) if chosen is None else chosen
+            self._add_intervals(models, by_split[TEST], best, kept)
+        yield from self._fold_rows(models, limit)
+        yield from self._learning_curve_rows(models, limit)
 
-        for fold in range(1, (design.folds or 0) + 1):
-            division = holding_out(fold, design.folds or 0, design.seed)
-            self._count(division, limit)
-            for row in self._scores(models, limit, division, TEST):
-                yield row | {"fold": fold, "split": SPLITS[TRAIN]}
-        for share in sorted(set(design.learning_curve) - {1.0}):
-            division = keeping_share(share, design.seed)
-            self._count(division, limit)
+    def _fold_rows(self, models: list[Estimator], limit: VocabularyLimit) -> Iterator[Row]:
+        count, seed, order = self._design.folds or 0, self._design.seed, self._settings.order
+        # Under a limit each fold has its own vocabulary, so no two can be counted together.
+        for group in FoldGroup.all_of(count, seed, 1 if limit else MOST_AT_ONCE):
+            self._count(group.division, limit, group.tally)
+            for fold in group.folds:
+                shadow_counts(self._session, order, partial(group.rows, "recounted", order, fold))
+                for row in self._scores(models, limit, holding_out(fold, count, seed), TEST):
+                    yield row | {"fold": fold, "split": SPLITS[TRAIN]}
+
+    def _learning_curve_rows(
+        self, models: list[Estimator], limit: VocabularyLimit
+    ) -> Iterator[Row]:
+        for share in sorted(set(self._design.learning_curve) - {1.0}):
+            division = keeping_share(share, self._design.seed)
+            self._recount(division, limit)
             for split in self._held_out:
                 yield from (
                     row | {"train_share": share}
                     for row in self._scores(models, limit, division, split)
                 )
 
-    def _count(self, division: Division, limit: VocabularyLimit) -> None:
-        shadow_counts(
-            self._session,
-            lambda: self._sample.sentences(division),
-            self._settings.order,
-            limit,
-            self._budget,
+    def _recount(self, division: Division, limit: VocabularyLimit) -> Flags | None:
+        kept = self._count(division, limit, BY_SPLIT)
+        shadow_counts(self._session, self._settings.order, "from recounted_{}".format)
+        return kept
+
+    def _count(self, division: Division, limit: VocabularyLimit, tally: Tally) -> Flags | None:
+        """Returns the words that the limit kept."""
+        kept = limit.kept(self._session, self._sample.sentences(division))
+        sentences = with_unknowns(kept, self._sample.sentences(division))
+        count_temporarily(
+            self._session, "recounted", sentences, self._settings.order, self._workspace, tally
         )
+        return kept
 
     def _tuned(self, order: int, smoothing: str) -> Estimator:
         models = [
@@ -141,25 +166,19 @@ class Grid:
                 "chosen": False,
                 "parameters": json.dumps(model.parameters),
                 "seen_in_train": seen,
-                **dict.fromkeys(
-                    [
-                        "perplexity_low",
-                        "perplexity_high",
-                        "difference",
-                        "difference_low",
-                        "difference_high",
-                    ]
-                ),
+                **dict.fromkeys(_INTERVALS),
             }
 
-    def _add_intervals(self, models: list[Estimator], rows: list[Row], best: int) -> None:
+    def _add_intervals(
+        self, models: list[Estimator], rows: list[Row], best: int, kept: Flags | None
+    ) -> None:
         self._session.execute(
             "create or replace temp table scored_sentences (sentence_id bigint, word_ids integer[])"
         )
-        insert(self._session, "scored_sentences", self._sample.test_sentences(as_stored))
+        insert(self._session, "scored_sentences", self._sample.test_sentences(kept))
         sums = [
             self._session.sql(
-                f"with model as materialized (from {model.rows('test')}) from "
+                f"with model as (from {model.rows('test')}) from "
                 f"lm_sentence_scores('scored_sentences', 'model', {model.order})"
             ).fetchnumpy()
             for model in models

@@ -7,7 +7,8 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from lmstore.errors import check_range
-from lmstore.runtime.arrays import Ints, Keys, from_lists
+from lmstore.models.vocabulary import with_unknowns
+from lmstore.runtime.arrays import Flags, Ints, Keys, from_lists
 from lmstore.runtime.workspace import Workspace
 from lmstore.schema import TEST, TRAIN
 from lmstore.settings import Settings
@@ -21,6 +22,10 @@ Division = Callable[[Ints, Keys], Ints]
 
 def as_stored(splits: Ints, _: Keys) -> Ints:
     return splits
+
+
+def _test_alone(splits: Ints, _: Keys) -> Ints:
+    return np.where(splits == TEST, TEST, LEFT_OUT)
 
 
 def fold_numbers(hashes: Keys, count: int, seed: int) -> Ints:
@@ -74,11 +79,9 @@ class Sample:
         )
         return float(np.mean(trained.take(trained.searchsorted(scored), mode="clip") == scored))
 
-    def test_sentences(self, division: Division) -> pa.Table:
+    def test_sentences(self, kept: Flags | None) -> pa.Table:
         """Numbered in the order of their hashes, which the order of ingests cannot change."""
-        rows = pa.Table.from_batches(
-            batch.filter(batch["split_id"].to_numpy() == TEST) for batch in self.sentences(division)
-        )
+        rows = pa.Table.from_batches(with_unknowns(kept, self.sentences(_test_alone)))
         return (
             rows.sort_by("hash")
             .select(["word_ids"])

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from lmstore.counting.counter import table_suffixes
 from lmstore.counting.tables import (
     count_temporarily,
     fill_counts,
     refresh_count_classes,
     sentences_in,
 )
+from lmstore.counting.tally import BY_SPLIT
 from lmstore.ingestion.writing import NewSentences
 from lmstore.runtime.workspace import Workspace
 from lmstore.schema import END
@@ -40,7 +40,7 @@ def update_counts(connection: DuckDBPyConnection, new: NewSentences, workspace: 
 
     if patched > _MOST_PATCHED * total:
         patched = 0
-        for suffix in table_suffixes(order):
+        for suffix in BY_SPLIT.tables(order):
             connection.execute(f"truncate lm_counts_{suffix}")
         _drop_removed_documents(connection)
         # Only a checkpoint frees the old rows' blocks for the new ones.

@@ -1,23 +1,21 @@
-"""Counts other than the stored ones: for a reduced vocabulary, a fold, an earlier corpus."""
+"""A reduced vocabulary, in which the rarer words of train are counted as <unk>."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
-from lmstore.counting.tables import count_temporarily, refresh_count_classes
+from lmstore.counting.tables import count_temporarily, sentences_in, shadow_counts
 from lmstore.errors import check_range
 from lmstore.runtime.arrays import Flags, as_lists, flags, from_lists
 from lmstore.runtime.budget import Budget
 from lmstore.runtime.workspace import temporary_workspace
 from lmstore.schema import MARKERS, TRAIN, UNKNOWN
 from lmstore.storage.bulk import stored_words
-
-Sentences = Callable[[], Iterable[pa.RecordBatch]]
-"""Gives batches of `split_id` and `word_ids`, as often as it is called."""
 
 
 @dataclass(frozen=True)
@@ -38,12 +36,17 @@ class VocabularyLimit:
         return self != VocabularyLimit()
 
     def __str__(self) -> str:
-        parts = [f"min_count={self.min_count}"] * (self.min_count > 1) + [
-            f"size={self.size}"
-        ] * bool(self.size)
+        parts = [f"min_count={self.min_count}"] if self.min_count > 1 else []
+        parts += [f"size={self.size}"] if self.size else []
         return ", ".join(parts) or "full"
 
-    def kept(self, words: pa.StringArray, sentences: Iterable[pa.RecordBatch]) -> Flags:
+    def kept(
+        self, session: DuckDBPyConnection, sentences: Iterable[pa.RecordBatch]
+    ) -> Flags | None:
+        """Whether each word id is kept, or None if there is no limit."""
+        if not self:
+            return None
+        words = stored_words(session)
         counts = np.zeros(len(words), np.int64)
         for batch in sentences:
             ids, _ = from_lists(batch["word_ids"].filter(batch["split_id"].to_numpy() == TRAIN))
@@ -54,38 +57,32 @@ class VocabularyLimit:
             kept &= flags(pc.is_in(words, pa.array(self.words, pa.string())))
         if self.size is not None:
             ranking = pa.table({"count": counts * kept, "word": words})
-            kept[
-                pc.sort_indices(
-                    ranking, [("count", "descending"), ("word", "ascending")]
-                ).to_numpy()[self.size :]
-            ] = False
+            ranked = pc.sort_indices(ranking, [("count", "descending"), ("word", "ascending")])
+            kept[ranked.to_numpy()[self.size :]] = False
         return kept
 
 
-def shadow_counts(
-    session: DuckDBPyConnection,
-    sentences: Sentences,
-    order: int,
-    limit: VocabularyLimit,
-    budget: Budget,
-) -> None:
-    """Counts into temporary tables, which hide the stored ones from the connection's macros."""
-    batches = sentences()
-    if limit:
-        kept = limit.kept(stored_words(session), sentences())
-        batches = _with_unknowns(batches, kept)
-    with temporary_workspace(budget) as workspace:
-        count_temporarily(session, "lm_counts", batches, order, workspace)
-    session.execute(
-        "create or replace temp table lm_count_classes as from store.lm_count_classes limit 0"
-    )
-    refresh_count_classes(session)
-
-
-def _with_unknowns(batches: Iterable[pa.RecordBatch], kept: Flags) -> Iterator[pa.RecordBatch]:
+def with_unknowns(
+    kept: Flags | None, batches: Iterable[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    """The sentences with <unk> for each word that is not kept."""
+    if kept is None:
+        yield from batches
+        return
     renamed = np.where(kept, np.arange(len(kept)), UNKNOWN).astype(np.int32)
     for batch in batches:
         ids, offsets = from_lists(batch["word_ids"])
-        yield pa.record_batch(
-            {"split_id": batch["split_id"], "word_ids": as_lists(renamed.take(ids), offsets)}
+        yield batch.drop_columns("word_ids").append_column(
+            "word_ids", as_lists(renamed.take(ids), offsets)
         )
+
+
+def limit_vocabulary(
+    session: DuckDBPyConnection, order: int, limit: VocabularyLimit, budget: Budget
+) -> None:
+    """Makes the session see the counts that its store would have under this limit."""
+    sentences = partial(sentences_in, session, "lm_stream('all')")
+    limited = with_unknowns(limit.kept(session, sentences()), sentences())
+    with temporary_workspace(budget) as workspace:
+        count_temporarily(session, "limited", limited, order, workspace)
+    shadow_counts(session, order, "from limited_{}".format)
