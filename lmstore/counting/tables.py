@@ -1,6 +1,6 @@
 """Fills a set of count tables from sentences in the token stream."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
@@ -21,7 +21,7 @@ def sentences_in(connection: DuckDBPyConnection, relation: str) -> Iterator[pa.R
 
 
 def fill_counts(
-    connection: DuckDBPyConnection,
+    sessions: Sequence[DuckDBPyConnection],
     prefix: str,
     sentences: Iterable[pa.RecordBatch],
     order: int,
@@ -29,8 +29,8 @@ def fill_counts(
     tally: Tally = BY_SPLIT,
 ) -> None:
     """Counts the sentences into the empty count tables whose names have this prefix."""
-    vocabulary_size = value(connection, "select max(word_id) + 1 from lm_words")
-    with Appender(connection, workspace.budget.threads) as appender:
+    vocabulary_size = value(sessions[0], "select max(word_id) + 1 from lm_words")
+    with Appender(sessions, workspace.budget.threads) as appender:
         for suffix, rows in count_ngrams(sentences, order, vocabulary_size, tally, workspace):
             appender.append(f"{prefix}_{suffix}", rows)
 
@@ -53,7 +53,7 @@ def count_temporarily(
             f"create or replace temp view {name} as "
             f"from lm_count_rows('{name}_more', '{name}_once')"
         )
-    fill_counts(connection, prefix, sentences, order, workspace, tally)
+    fill_counts([connection], prefix, sentences, order, workspace, tally)
 
 
 def shadow_counts(connection: DuckDBPyConnection, order: int, rows: Callable[[int], str]) -> None:

@@ -37,7 +37,7 @@ class Found:
         digest = hashlib.sha256()
         try:
             with open(self.path, "rb", buffering=0) as file:
-                while block := file.read(min(size, 1 << 18)):
+                while block := file.read(min(size, 1 << 20)):
                     digest.update(block)
                     size -= len(block)
         except OSError as error:

@@ -45,8 +45,11 @@ def update_counts(connection: DuckDBPyConnection, new: NewSentences, workspace: 
         _drop_removed_documents(connection)
         # Only a checkpoint frees the old rows' blocks for the new ones.
         connection.execute("checkpoint store")
-        with _sentences(connection, "placed_now", new, workspace) as sentences:
-            fill_counts(connection, "lm_counts", sentences, order, workspace)
+        with (
+            _sentences(connection, "placed_now", new, workspace) as sentences,
+            another_session(connection) as second,
+        ):
+            fill_counts([connection, second], "lm_counts", sentences, order, workspace)
     else:
         with _sentences(connection, "gained", new, workspace) as sentences:
             count_temporarily(connection, "gained", sentences, order, workspace)
@@ -103,7 +106,7 @@ def _sentences(
 
     with (
         another_session(connection) as session,
-        Appender(session, workspace.budget.threads) as appender,
+        Appender([session], workspace.budget.threads) as appender,
     ):
         yield chain(sentences_in(connection, f"lm_placed('{placements}')"), passing(appender))
 
@@ -113,6 +116,8 @@ def mark_repeats(connection: DuckDBPyConnection, order: int) -> None:
 
 
 def forget_unused_words(connection: DuckDBPyConnection) -> None:
+    if value(connection, "select count(word) = (select count(*) from lm_counts_1) from lm_words"):
+        return
     connection.execute(
         f"""
         update lm_words set word = null

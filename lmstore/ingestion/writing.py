@@ -99,7 +99,7 @@ def write_documents(
         "token_hash": hashes,
     }
 
-    with Appender(connection, threads) as appender:
+    with Appender([connection], threads) as appender:
         start = 0
         for rows in map(Held.take, text.documents):
             part = slice(start, start := start + len(rows))
@@ -156,10 +156,7 @@ def _with_store_ids(
             group.append((own_words.take()["word"].cast(pa.large_string()), sentences))
             size += len(group[-1][0])
         encoded = pa.concat_arrays([own for own, _ in group]).dictionary_encode()
-        # The stored words are looked up among these, since a small ingest has far fewer.
-        places = pc.index_in(vocabulary, encoded.dictionary).fill_null(-1).to_numpy()
-        ids = np.full(len(encoded.dictionary), -1, np.int32)
-        ids[places[places >= 0]] = np.flatnonzero(places >= 0)
+        ids = _places_in(vocabulary, encoded.dictionary)
         new_words = encoded.dictionary.filter(ids < 0)
         if len(vocabulary) + len(new_words) > MAX_WORDS:
             raise LmstoreError(f"the vocabulary is over the limit of {MAX_WORDS:,} words")
@@ -170,3 +167,13 @@ def _with_store_ids(
         store_ids, start = ids.take(encoded.indices.to_numpy()), 0
         for own, sentences in group:
             yield store_ids[start : (start := start + len(own))], sentences
+
+
+def _places_in(vocabulary: pa.LargeStringArray, words: pa.LargeStringArray) -> Ints:
+    """Each word's id, or -1. A hash table is slow to build, so it is of the shorter list."""
+    if len(vocabulary) < len(words):
+        return pc.index_in(words, vocabulary).fill_null(-1).to_numpy().copy()
+    places = pc.index_in(vocabulary, words).fill_null(-1).to_numpy()
+    ids = np.full(len(words), -1, np.int32)
+    ids[places[places >= 0]] = np.flatnonzero(places >= 0)
+    return ids

@@ -8,7 +8,7 @@ import re
 import sys
 from pathlib import Path
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _ZEN_4 = re.compile(r"AuthenticAMD\s+cpu family\s*: 25\b.*\bavx512f\b", re.S)
 
 
@@ -42,3 +42,4 @@ def tune_own_process() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         libc.mallopt(_M_TRIM_THRESHOLD, 64 << 20)
+        libc.mallopt(_M_ARENA_MAX, max(1, (os.cpu_count() or 1) // 2))

@@ -1,8 +1,9 @@
 """Moves many rows in and out of DuckDB, as Arrow."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import cycle
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,9 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 ROW_GROUP = 122_880
-_ENOUGH_BYTES = 60_000_000
+_ENOUGH_BYTES = 24_000_000
+
+_Writer = tuple[DuckDBPyConnection, ThreadPoolExecutor]
 
 
 class _Once:
@@ -52,26 +55,31 @@ def stored_words(connection: DuckDBPyConnection) -> pa.LargeStringArray:
 class Appender:
     """Appends to tables in the background, so that the next rows are made while DuckDB compresses.
 
-    It inserts whole row groups, which DuckDB writes once and in parallel. The connection must not
-    be used for anything else from the first `append` until the appender is closed.
+    It inserts whole row groups, which DuckDB writes once and in parallel. An insert ends on one
+    thread, so with several sessions the tables are shared out among them. No session may be used
+    for anything else from the first `append` until the appender is closed.
     """
 
-    def __init__(self, connection: DuckDBPyConnection, threads: int) -> None:
-        self._connection = connection
+    def __init__(self, sessions: Sequence[DuckDBPyConnection], threads: int) -> None:
+        self._writers = [(session, ThreadPoolExecutor(1)) for session in sessions]
+        turns = cycle(self._writers)
+        self._writer_of: dict[str, _Writer] = defaultdict(lambda: next(turns))
         self._enough_rows = ROW_GROUP * max(4, min(threads, 16))
         self._waiting: dict[str, pa.Table] = {}
-        self._writer = ThreadPoolExecutor(1)
         self._under_way: deque[Future[None]] = deque()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
-        with self._writer:
+        try:
             if error_type is None:
                 self.flush()
                 for pending in self._under_way:
                     pending.result()
+        finally:
+            for _session, thread in self._writers:
+                thread.shutdown()
 
     def append(self, table: str, batch: pa.RecordBatch) -> None:
         rows = pa.Table.from_batches([batch])
@@ -90,8 +98,7 @@ class Appender:
     def _send(self, table: str, rows: pa.Table) -> None:
         starts = range(0, len(rows), ROW_GROUP)
         if groups := [rows[start : start + ROW_GROUP].combine_chunks() for start in starts]:
-            self._under_way.append(
-                self._writer.submit(insert, self._connection, table, pa.concat_tables(groups))
-            )
+            session, thread = self._writer_of[table]
+            self._under_way.append(thread.submit(insert, session, table, pa.concat_tables(groups)))
         while len(self._under_way) > 2:
             self._under_way.popleft().result()
