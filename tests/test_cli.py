@@ -100,7 +100,7 @@ def test_commands_load_only_what_they_use(make_store, arguments, unwanted):
         env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"},
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "typer" in imported and unwanted not in imported
+    assert "click" in imported and unwanted not in imported
 
 
 def test_a_closed_pipe_ends_quietly(make_store):

@@ -1,25 +1,33 @@
 """Commands for corpus analytics."""
 
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+import click
 
-from lmstore.cli.app import Format, Limit, Replace, RowFormat, Split, StorePath, app, opened
-from lmstore.cli.rows import print_relation, print_rows
+from lmstore.cli.app import app, opened
+from lmstore.cli.options import (
+    PATH,
+    one_split,
+    replace_flag,
+    row_format,
+    row_limit,
+    store_path,
+)
+from lmstore.cli.rows import Format, print_relation, print_rows
 from lmstore.cli.terminal import note
 from lmstore.errors import UsageError
 
 
 @app.command(epilog="Example: lmstore concordance books.duckdb 'white rabbit' --ignore-case")
+@store_path
+@click.argument("phrase")
+@click.option("--window", default=5, help="Tokens on each side.")
+@click.option("--ignore-case", "-i", is_flag=True, help="Match any case.")
+@one_split
+@row_limit(100)
+@row_format
 def concordance(
-    store: StorePath,
-    phrase: str,
-    window: Annotated[int, Option(help="Tokens on each side.")] = 5,
-    ignore_case: Annotated[bool, Option("--ignore-case", "-i", help="Match any case.")] = False,
-    split: Split = "all",
-    limit: Limit = 100,
-    format: RowFormat = Format.TABLE,
+    store: Path, phrase: str, window: int, ignore_case: bool, split: str, limit: int, format: Format
 ) -> None:
     """Show a word or phrase in its contexts."""
     with opened(store) as source:
@@ -31,15 +39,16 @@ def concordance(
 
 
 @app.command(epilog="Example: lmstore collocations books.duckdb --measure pmi --min-count 10")
+@store_path
+@click.option(
+    "--measure", "--by", default="log_likelihood", help="log_likelihood, pmi, t_score or dice."
+)
+@click.option("--min-count", default=1, help="Leave out rarer pairs.")
+@one_split
+@row_limit(20)
+@row_format
 def collocations(
-    store: StorePath,
-    measure: Annotated[
-        str, Option("--measure", "--by", help="log_likelihood, pmi, t_score or dice.")
-    ] = "log_likelihood",
-    min_count: Annotated[int, Option(help="Leave out rarer pairs.")] = 1,
-    split: Split = "all",
-    limit: Limit = 20,
-    format: RowFormat = Format.TABLE,
+    store: Path, measure: str, min_count: int, split: str, limit: int, format: Format
 ) -> None:
     """Rank pairs of neighbouring words by their association."""
     with opened(store) as source:
@@ -47,33 +56,38 @@ def collocations(
 
 
 @app.command(epilog="Example: lmstore skipgrams books.duckdb --n 2 --k 2")
-def skipgrams(
-    store: StorePath,
-    n: Annotated[int, Option(help="Words in each.")] = 2,
-    k: Annotated[int, Option(help="The most words to skip in all.")] = 1,
-    split: Split = "all",
-    limit: Limit = 20,
-    format: RowFormat = Format.TABLE,
-) -> None:
+@store_path
+@click.option("--n", default=2, help="Words in each.")
+@click.option("--k", default=1, help="The most words to skip in all.")
+@one_split
+@row_limit(20)
+@row_format
+def skipgrams(store: Path, n: int, k: int, split: str, limit: int, format: Format) -> None:
     """Count k-skip-n-grams."""
     with opened(store) as source:
         print_relation(source.skipgrams(n, k, split, limit or None), format)
 
 
 @app.command(epilog="Example: lmstore similar books.duckdb king")
+@store_path
+@click.argument("word", required=False, help="Find words used like this one.")
+@click.option("--document", help="Or documents like this one: a document_id or a source.")
+@click.option("--window", default=2, help="Tokens on each side of a word.")
+@click.option(
+    "--min-count", type=int, help="Leave out rarer words. [default: 1 to 20, by corpus size]"
+)
+@one_split
+@row_limit(20)
+@row_format
 def similar(
-    store: StorePath,
-    word: Annotated[str | None, Argument(help="Find words used like this one.")] = None,
-    document: Annotated[
-        str | None, Option(help="Or documents like this one: a document_id or a source.")
-    ] = None,
-    window: Annotated[int, Option(help="Tokens on each side of a word.")] = 2,
-    min_count: Annotated[
-        int | None, Option(help="Leave out rarer words. [default: 1 to 20, by corpus size]")
-    ] = None,
-    split: Split = "all",
-    limit: Limit = 20,
-    format: RowFormat = Format.TABLE,
+    store: Path,
+    word: str | None,
+    document: str | None,
+    window: int,
+    min_count: int | None,
+    split: str,
+    limit: int,
+    format: Format,
 ) -> None:
     """Find similar words (positive PMI) or documents (TF-IDF)."""
     with opened(store) as source:
@@ -88,22 +102,25 @@ def similar(
 
 
 @app.command(epilog="Example: lmstore keywords speeches.duckdb --where 'year=19*'")
+@store_path
+@click.argument(
+    "other", type=PATH, required=False, metavar="[OTHER_STORE]", help="Compare with this store."
+)
+@click.option("--where", metavar="FIELD=PATTERN", help="Or compare these documents with the rest.")
+@click.option(
+    "--against", default="*", metavar="PATTERN", help="With these only, by the same field."
+)
+@one_split
+@row_limit(20)
+@row_format
 def keywords(
-    store: StorePath,
-    other: Annotated[
-        Path | None,
-        Argument(metavar="[OTHER_STORE]", help="Compare with this store.", readable=False),
-    ] = None,
-    where: Annotated[
-        str | None,
-        Option(metavar="FIELD=PATTERN", help="Or compare these documents with the rest."),
-    ] = None,
-    against: Annotated[
-        str, Option(metavar="PATTERN", help="With these only, by the same field.")
-    ] = "*",
-    split: Split = "all",
-    limit: Limit = 20,
-    format: RowFormat = Format.TABLE,
+    store: Path,
+    other: Path | None,
+    where: str | None,
+    against: str,
+    split: str,
+    limit: int,
+    format: Format,
 ) -> None:
     """List the words typical of some documents, or a store."""
     with opened(store) as source:
@@ -117,20 +134,25 @@ def keywords(
 
 
 @app.command(epilog="Example: lmstore trend speeches.duckdb war peace --by year --smooth 3")
+@store_path
+@click.argument("phrases", nargs=-1, required=True, metavar="PHRASE...")
+@click.option("--by", required=True, metavar="FIELD", help="A metadata field, such as year.")
+@click.option("--ignore-case/--match-case", default=True, help="Whether any case matches.")
+@click.option("--smooth", default=0, help="Values on each side in the moving average.")
+@click.option("--chart", type=PATH, metavar="OUT.html", help="Also draw it as a page.")
+@replace_flag
+@one_split
+@row_format
 def trend(
-    store: StorePath,
-    phrases: Annotated[list[str], Argument(metavar="PHRASE...")],
-    by: Annotated[str, Option(metavar="FIELD", help="A metadata field, such as year.")],
-    ignore_case: Annotated[
-        bool, Option("--ignore-case/--match-case", help="Whether any case matches.")
-    ] = True,
-    smooth: Annotated[int, Option(help="Values on each side in the moving average.")] = 0,
-    chart: Annotated[
-        Path | None, Option(metavar="OUT.html", help="Also draw it as a page.")
-    ] = None,
-    replace: Replace = False,
-    split: Split = "all",
-    format: RowFormat = Format.TABLE,
+    store: Path,
+    phrases: tuple[str, ...],
+    by: str,
+    ignore_case: bool,
+    smooth: int,
+    chart: Path | None,
+    replace: bool,
+    split: str,
+    format: Format,
 ) -> None:
     """Follow phrases across a metadata field, such as year."""
     with opened(store) as source:

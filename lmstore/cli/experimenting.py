@@ -1,24 +1,33 @@
 """Commands for experiments."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument
+import click
 
-from lmstore.cli.app import Format, Memory, Quiet, RowFormat, StorePath, Threads, app, opened
-from lmstore.cli.rows import print_records, print_relation
+from lmstore.cli.app import app, opened
+from lmstore.cli.options import (
+    PATH,
+    memory_budget,
+    quiet_flag,
+    row_format,
+    store_path,
+    thread_count,
+)
+from lmstore.cli.rows import Format, print_records, print_relation
 from lmstore.cli.terminal import note, showing_progress
 from lmstore.errors import LmstoreError
 
 
 @app.command(epilog="Example: lmstore experiment news.duckdb baseline.toml --format latex")
+@store_path
+@click.argument("config", type=PATH, metavar="CONFIG.toml")
+@memory_budget
+@thread_count
+@quiet_flag
+@row_format
 def experiment(
-    store: StorePath,
-    config: Annotated[Path, Argument(metavar="CONFIG.toml", readable=False)],
-    memory: Memory = None,
-    threads: Threads = None,
-    quiet: Quiet = False,
-    format: RowFormat = Format.TABLE,
+    store: Path, config: Path, memory: str | None, threads: int | None, quiet: bool, format: Format
 ) -> None:
     """Run a file's [experiment] table, and record the results."""
     from lmstore.experiments.runs import experiment
@@ -29,14 +38,16 @@ def experiment(
 
 
 @app.command(epilog="Example: lmstore runs news.duckdb 1 2 --format markdown")
-def runs(
-    store: StorePath,
-    run_ids: Annotated[
-        list[int] | None,
-        Argument(metavar="[RUN_ID]...", help="Show these runs' results side by side."),
-    ] = None,
-    format: RowFormat = Format.TABLE,
-) -> None:
+@store_path
+@click.argument(
+    "run_ids",
+    type=int,
+    nargs=-1,
+    metavar="[RUN_ID]...",
+    help="Show these runs' results side by side.",
+)
+@row_format
+def runs(store: Path, run_ids: tuple[int, ...], format: Format) -> None:
     """List the recorded experiment runs, or compare some."""
     if run_ids:
         print_runs(store, run_ids, format)
@@ -48,13 +59,14 @@ def runs(
 
 
 @app.command(epilog="Example: lmstore reproduce news.duckdb 1")
+@store_path
+@click.argument("run_id", type=int)
+@memory_budget
+@thread_count
+@quiet_flag
+@row_format
 def reproduce(
-    store: StorePath,
-    run_id: int,
-    memory: Memory = None,
-    threads: Threads = None,
-    quiet: Quiet = False,
-    format: RowFormat = Format.TABLE,
+    store: Path, run_id: int, memory: str | None, threads: int | None, quiet: bool, format: Format
 ) -> None:
     """Recompute a run on the text that it used, and compare."""
     from lmstore.experiments.runs import reproduce
@@ -69,7 +81,7 @@ def reproduce(
         )
 
 
-def print_runs(store: Path, run_ids: list[int], format: Format, quiet: bool = False) -> None:
+def print_runs(store: Path, run_ids: Sequence[int], format: Format, quiet: bool = False) -> None:
     """People get one row per model; programs get the rows of `results`."""
     from lmstore.experiments.summary import paper_rows
 
@@ -83,7 +95,7 @@ def print_runs(store: Path, run_ids: list[int], format: Format, quiet: bool = Fa
             print_records(paper_rows(source.connection, run_ids), format)
         else:
             print_relation(
-                source.sql("from results where list_contains(?, run_id)", [run_ids]), format
+                source.sql("from results where list_contains(?, run_id)", [list(run_ids)]), format
             )
     for run_id in () if quiet else run_ids:
         note(f"run {run_id}, signature {signatures[run_id]}")

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from click.exceptions import ClickException, Exit
+
 from lmstore.display import visible
 from lmstore.errors import LmstoreError, UsageError, is_interruption
 
@@ -18,6 +20,8 @@ def explained() -> Iterator[None]:
         sys.exit(0)
     except KeyboardInterrupt:
         sys.exit(130)
+    except (ClickException, Exit):
+        raise
     except Exception as error:
         if is_interruption(error):
             sys.exit(130)

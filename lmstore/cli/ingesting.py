@@ -3,28 +3,23 @@
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
-from typer import Argument, Context, Option
+import click
 
-from lmstore.cli.app import (
-    Format,
-    Language,
-    Lowercase,
-    Memory,
-    NoPunctuation,
-    Normalize,
-    Pretokenized,
-    Quiet,
-    RowFormat,
-    Segment,
-    StorePath,
-    Threads,
-    Tokenizer,
-    app,
-    opened,
+from lmstore.cli.app import app, opened
+from lmstore.cli.options import (
+    PATH,
+    TEXT,
+    Parameter,
+    all_of,
+    memory_budget,
+    quiet_flag,
+    row_format,
+    store_path,
+    thread_count,
 )
-from lmstore.cli.rows import print_records, print_relation
+from lmstore.cli.rows import Format, print_records, print_relation
 from lmstore.cli.terminal import end_progress, note, showing_progress
 from lmstore.errors import LmstoreError
 
@@ -32,17 +27,24 @@ if TYPE_CHECKING:
     from lmstore.flows.pipeline import Outcome
     from lmstore.ingestion.request import Summary
 
-PipelineFile = Annotated[Path, Argument(metavar="PIPELINE.toml", readable=False)]
-HeldOut = Annotated[
-    list[str] | None, Option(metavar="PATH", help="Put this wholly in the split; repeatable.")
-]
-Wait = Annotated[
-    float, Option(help="Seconds to wait for a client that holds the store read-write.")
-]
+pipeline_file = click.argument("pipeline", type=PATH, metavar="PIPELINE.toml")
+wait_seconds = click.option(
+    "--wait", default=30.0, help="Seconds to wait for a client that holds the store read-write."
+)
+
+
+def _named_for(split: str) -> Parameter:
+    return click.option(
+        f"--{split}",
+        multiple=True,
+        metavar="PATH",
+        help="Put this wholly in the split; repeatable.",
+    )
 
 
 @app.command(epilog="Example: lmstore demo")
-def demo(store: StorePath = Path("demo.duckdb")) -> None:
+@click.argument("store", type=PATH, default="demo.duckdb")
+def demo(store: Path) -> None:
     """Run the pipeline flow on built-in text, and show the store."""
     import shlex
 
@@ -64,73 +66,44 @@ def demo(store: StorePath = Path("demo.duckdb")) -> None:
 
 
 @app.command(epilog="Example: lmstore ingest news.duckdb incoming/ --test heldout.txt --lowercase")
+@store_path
+@click.argument(
+    "paths", nargs=-1, metavar="[PATH]...", help="Files, folders, or - for standard input."
+)
+@_named_for("train")
+@_named_for("dev")
+@_named_for("test")
+@click.option("--order", type=int, help="The longest n-gram, from 1 to 10. [default: 3]")
+@all_of(TEXT)
+@click.option("--abbreviations", help="More abbreviations, such as approx,Bldg.")
+@click.option("--ratios", help="Shares of train, dev and test. [default: 80,10,10]")
+@click.option("--split-by", help="sentence (default) or document.")
+@click.option("--seed", type=int, help="The seed of the split hash. [default: 0]")
+@click.option("--encoding", help="[default: utf-8]")
+@click.option(
+    "--input-format", help="text, jsonl, json, csv, tsv, parquet or conllu. [default: by extension]"
+)
+@click.option("--text-field", help="The field of a record that holds its text. [default: text]")
+@click.option("--path-pattern", help=r"Metadata from paths, such as '(?P<year>\d{4})'.")
+@click.option("--glob", help="In folders, take only files like this, such as '*.txt'.")
+@click.option("--sync", is_flag=True, help="Remove sources that are gone from the named folders.")
+@click.option("--append", is_flag=True, help="Keep the earlier version of a changed file too.")
+@click.option("--dedupe", is_flag=True, help="Skip repeated documents.")
+@memory_budget
+@thread_count
+@wait_seconds
+@quiet_flag
+@row_format
 def ingest(
-    context: Context,
-    store: StorePath,
-    paths: Annotated[
-        list[str] | None,
-        Argument(metavar="[PATH]...", help="Files, folders, or - for standard input."),
-    ] = None,
-    train: HeldOut = None,
-    dev: HeldOut = None,
-    test: HeldOut = None,
-    order: Annotated[
-        int | None, Option(help="The longest n-gram, from 1 to 10. [default: 3]")
-    ] = None,
-    pretokenized: Pretokenized = None,
-    segment: Segment = None,
-    tokenizer: Tokenizer = None,
-    language: Language = None,
-    abbreviations: Annotated[
-        str | None, Option(help="More abbreviations, such as approx,Bldg.")
-    ] = None,
-    lowercase: Lowercase = None,
-    no_punctuation: NoPunctuation = None,
-    normalize: Normalize = None,
-    ratios: Annotated[
-        str | None, Option(help="Shares of train, dev and test. [default: 80,10,10]")
-    ] = None,
-    split_by: Annotated[str | None, Option(help="sentence (default) or document.")] = None,
-    seed: Annotated[int | None, Option(help="The seed of the split hash. [default: 0]")] = None,
-    encoding: Annotated[str | None, Option(help="[default: utf-8]")] = None,
-    input_format: Annotated[
-        str | None,
-        Option(help="text, jsonl, json, csv, tsv, parquet or conllu. [default: by extension]"),
-    ] = None,
-    text_field: Annotated[
-        str | None, Option(help="The field of a record that holds its text. [default: text]")
-    ] = None,
-    path_pattern: Annotated[
-        str | None, Option(help=r"Metadata from paths, such as '(?P<year>\d{4})'.")
-    ] = None,
-    glob: Annotated[
-        str | None, Option(help="In folders, take only files like this, such as '*.txt'.")
-    ] = None,
-    sync: Annotated[
-        bool, Option("--sync", help="Remove sources that are gone from the named folders.")
-    ] = False,
-    append: Annotated[
-        bool, Option("--append", help="Keep the earlier version of a changed file too.")
-    ] = False,
-    dedupe: Annotated[bool, Option("--dedupe", help="Skip repeated documents.")] = False,
-    memory: Memory = None,
-    threads: Threads = None,
-    wait: Wait = 30,
-    quiet: Quiet = False,
-    format: RowFormat = Format.TABLE,
+    store: Path, paths: tuple[str, ...], quiet: bool, format: Format, **options: Any
 ) -> None:
     """Add text to a store, creating it if need be."""
     from lmstore.ingestion.job import ingest
     from lmstore.ingestion.request import SourcesRejected
 
-    options = {
-        name: value
-        for name, value in context.params.items()
-        if name not in ("store", "paths", "quiet", "format")
-    }
     try:
         with showing_progress(quiet, "Looking for changes"):
-            summary = ingest(store, paths or (), **options)
+            summary = ingest(store, paths, **options)
     except SourcesRejected as error:
         _print_summary(error.summary, format, quiet)
         raise
@@ -138,7 +111,10 @@ def ingest(
 
 
 @app.command(epilog="Example: lmstore run pipeline.toml")
-def run(pipeline: PipelineFile, quiet: Quiet = False, format: RowFormat = Format.TABLE) -> None:
+@pipeline_file
+@quiet_flag
+@row_format
+def run(pipeline: Path, quiet: bool, format: Format) -> None:
     """Run a pipeline file once, through Prefect."""
     from lmstore.cli.experimenting import print_runs
     from lmstore.ingestion.request import SourcesRejected
@@ -160,7 +136,8 @@ def run(pipeline: PipelineFile, quiet: Quiet = False, format: RowFormat = Format
 
 
 @app.command(epilog="Example: lmstore serve pipeline.toml")
-def serve(pipeline: PipelineFile) -> None:
+@pipeline_file
+def serve(pipeline: Path) -> None:
     """Run a pipeline file on its schedule, until stopped."""
     os.environ.setdefault("DO_NOT_TRACK", "1")
     with suppress(KeyboardInterrupt):
@@ -170,15 +147,17 @@ def serve(pipeline: PipelineFile) -> None:
 
 
 @app.command(epilog="Example: lmstore remove news.duckdb incoming/2025")
-def remove(
-    store: StorePath,
-    sources: Annotated[
-        list[str],
-        Argument(metavar="SOURCE...", help="Files, folders, or names from the sources view."),
-    ],
-    wait: Wait = 30,
-    format: RowFormat = Format.TABLE,
-) -> None:
+@store_path
+@click.argument(
+    "sources",
+    nargs=-1,
+    required=True,
+    metavar="SOURCE...",
+    help="Files, folders, or names from the sources view.",
+)
+@wait_seconds
+@row_format
+def remove(store: Path, sources: tuple[str, ...], wait: float, format: Format) -> None:
     """Take sources out of a store."""
     from lmstore.ingestion.job import remove
 
@@ -188,12 +167,11 @@ def remove(
 
 
 @app.command(epilog="Example: lmstore check news.duckdb")
-def check(
-    store: StorePath,
-    memory: Memory = None,
-    threads: Threads = None,
-    format: RowFormat = Format.TABLE,
-) -> None:
+@store_path
+@memory_budget
+@thread_count
+@row_format
+def check(store: Path, memory: str | None, threads: int | None, format: Format) -> None:
     """Verify a store against a recount of its token stream."""
     with opened(store, memory, threads) as checked:
         if problems := checked.check():

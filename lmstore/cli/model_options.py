@@ -1,62 +1,57 @@
 """The groups of options that the model commands share, and the text files that they read."""
 
-import inspect
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import wraps
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Option
+import click
 
-from lmstore.cli import app as shared
+from lmstore.cli.options import PATH, Command, Parameter, all_of, memory_budget, thread_count
 from lmstore.cli.terminal import note, showing_progress
 from lmstore.errors import LmstoreError, UnreadableSource
 
-Command = Callable[..., None]
 Options = dict[str, Any]
 
-CHOICE = {
-    "order": Annotated[int | None, Option(help="[default: the store's]")],
-    "smoothing": Annotated[
-        str | None,
-        Option(
-            help="kneser_ney (default), witten_bell, absolute, katz, jelinek_mercer, laplace, mle "
-            "or stupid_backoff."
-        ),
-    ],
+model_path = click.argument("model", type=PATH, help="A store, or an ARPA file.")
+text_file = click.argument("file", default="-", help="Lines of text; - is standard input.")
+file_encoding = click.option("--encoding", default="utf-8", help="The text file's encoding.")
+
+CHOICE: dict[str, Parameter] = {
+    "order": click.option("--order", type=int, help="[default: the store's]"),
+    "smoothing": click.option(
+        "--smoothing",
+        help="kneser_ney (default), witten_bell, absolute, katz, jelinek_mercer, laplace, mle "
+        "or stupid_backoff.",
+    ),
 }
-PARAMETERS = {
-    "k": Annotated[float | None, Option(help="laplace: what to add to each count. [default: 1]")],
-    "discount": Annotated[float | None, Option(help="kneser_ney, absolute: one fixed discount.")],
-    "weights": Annotated[
-        str | None,
-        Option(help="jelinek_mercer: one for each order, unigrams first. [default: fitted on dev]"),
-    ],
-    "alpha": Annotated[
-        float | None, Option(help="stupid_backoff: the back-off factor. [default: 0.4]")
-    ],
+PARAMETERS: dict[str, Parameter] = {
+    "k": click.option("--k", type=float, help="laplace: what to add to each count. [default: 1]"),
+    "discount": click.option(
+        "--discount", type=float, help="kneser_ney, absolute: one fixed discount."
+    ),
+    "weights": click.option(
+        "--weights",
+        help="jelinek_mercer: one for each order, unigrams first. [default: fitted on dev]",
+    ),
+    "alpha": click.option(
+        "--alpha", type=float, help="stupid_backoff: the back-off factor. [default: 0.4]"
+    ),
 }
-VOCABULARY = {
-    "min_count": Annotated[int | None, Option(help="Train rarer words as <unk>.")],
-    "vocabulary_size": Annotated[int | None, Option(help="Keep only this many words.")],
-    "vocabulary": Annotated[
-        str | None, Option(metavar="FILE", help="Keep only the words in this file.")
-    ],
+VOCABULARY: dict[str, Parameter] = {
+    "min_count": click.option("--min-count", type=int, help="Train rarer words as <unk>."),
+    "vocabulary_size": click.option(
+        "--vocabulary-size", type=int, help="Keep only this many words."
+    ),
+    "vocabulary": click.option(
+        "--vocabulary", metavar="FILE", help="Keep only the words in this file."
+    ),
 }
-TEXT = {
-    "pretokenized": shared.Pretokenized,
-    "segment": shared.Segment,
-    "tokenizer": shared.Tokenizer,
-    "language": shared.Language,
-    "lowercase": shared.Lowercase,
-    "no_punctuation": shared.NoPunctuation,
-    "normalize": shared.Normalize,
-}
-BUDGET = {"memory": shared.Memory, "threads": shared.Threads}
+BUDGET: dict[str, Parameter] = {"memory": memory_budget, "threads": thread_count}
 STORE_MODEL = CHOICE | PARAMETERS | VOCABULARY | BUDGET
 
 
-def with_options(group: dict[str, Any]) -> Callable[[Command], Command]:
+def with_options(group: dict[str, Parameter]) -> Parameter:
     """Gives a command a group of options. It gets those that were set as its first argument."""
 
     def decorate(command: Command) -> Command:
@@ -68,14 +63,7 @@ def with_options(group: dict[str, Any]) -> Callable[[Command], Command]:
             with showing_progress():
                 command(options, **arguments)
 
-        _, *own = inspect.signature(command).parameters.values()
-        added = [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
-            for name, kind in group.items()
-        ]
-        collect.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
-        collect.__annotations__ = {each.name: each.annotation for each in own + added}
-        return collect
+        return all_of(group)(collect)
 
     return decorate
 

@@ -1,45 +1,50 @@
 """Commands that use a language model."""
 
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+import click
 
-from lmstore.cli.app import Format, Replace, RowFormat, StorePath, app
+from lmstore.cli.app import app
 from lmstore.cli.model_options import (
     BUDGET,
     PARAMETERS,
     STORE_MODEL,
-    TEXT,
     VOCABULARY,
     Options,
+    file_encoding,
     lines_of,
+    model_path,
+    text_file,
     with_options,
 )
-from lmstore.cli.rows import print_records, print_rows, print_tables
+from lmstore.cli.options import (
+    PATH,
+    TEXT,
+    replace_flag,
+    row_format,
+    store_path,
+)
+from lmstore.cli.rows import Format, print_records, print_rows, print_tables
 from lmstore.cli.terminal import note
 from lmstore.errors import UsageError
-
-ModelPath = Annotated[
-    Path, Argument(metavar="MODEL", help="A store, or an ARPA file.", readable=False)
-]
-TextFile = Annotated[str, Argument(metavar="[FILE]", help="Lines of text; - is standard input.")]
-Encoding = Annotated[str, Option(help="The text file's encoding.")]
 
 
 @app.command(
     epilog="Example: lmstore evaluate news.duckdb --order 1,2,3 --smoothing laplace,kneser_ney"
 )
+@store_path
+@click.option("--split", help="A list of train, dev and test. [default: dev,test]")
+@click.option("--order", help="A list of orders. [default: the store's]")
+@click.option("--smoothing", default="kneser_ney", help="A list of methods.")
+@row_format
 @with_options(PARAMETERS | VOCABULARY | BUDGET)
 def evaluate(
     options: Options,
-    store: StorePath,
-    split: Annotated[
-        str | None, Option(help="A list of train, dev and test. [default: dev,test]")
-    ] = None,
-    order: Annotated[str | None, Option(help="A list of orders. [default: the store's]")] = None,
-    smoothing: Annotated[str, Option(help="A list of methods.")] = "kneser_ney",
-    format: RowFormat = Format.TABLE,
+    store: Path,
+    split: str | None,
+    order: str | None,
+    smoothing: str,
+    format: Format,
 ) -> None:
     """Measure the perplexity of models on a store's splits."""
     from lmstore.store import Store
@@ -57,18 +62,23 @@ def evaluate(
 
 
 @app.command(epilog="Example: lmstore score news.duckdb candidates.txt --sort")
+@model_path
+@text_file
+@click.option("--sort", is_flag=True, help="Rank the lines, likeliest first.")
+@click.option("--tokens", is_flag=True, help="One row per token, with its surprisal.")
+@click.option("--total", is_flag=True, help="One row for all the lines.")
+@file_encoding
+@row_format
 @with_options(STORE_MODEL | TEXT)
 def score(
     options: Options,
-    model: ModelPath,
-    file: TextFile = "-",
-    sort: Annotated[bool, Option("--sort", help="Rank the lines, likeliest first.")] = False,
-    tokens: Annotated[
-        bool, Option("--tokens", help="One row per token, with its surprisal.")
-    ] = False,
-    total: Annotated[bool, Option("--total", help="One row for all the lines.")] = False,
-    encoding: Encoding = "utf-8",
-    format: RowFormat = Format.TABLE,
+    model: Path,
+    file: str,
+    sort: bool,
+    tokens: bool,
+    total: bool,
+    encoding: str,
+    format: Format,
 ) -> None:
     """Give the log probability and perplexity of each line."""
     from lmstore.store import load_model
@@ -85,14 +95,14 @@ def score(
 
 
 @app.command(epilog="Example: lmstore predict news.duckdb 'one of the' --prefix b")
+@model_path
+@click.argument("context", default="", help="The start of a sentence.")
+@click.option("--top", type=click.IntRange(0), default=10, help="How many words; 0 for all.")
+@click.option("--prefix", default="", help="Only words that begin like this.")
+@row_format
 @with_options(STORE_MODEL | TEXT)
 def predict(
-    options: Options,
-    model: ModelPath,
-    context: Annotated[str, Argument(help="The start of a sentence.")] = "",
-    top: Annotated[int, Option(min=0, help="How many words; 0 for all.")] = 10,
-    prefix: Annotated[str, Option(help="Only words that begin like this.")] = "",
-    format: RowFormat = Format.TABLE,
+    options: Options, model: Path, context: str, top: int, prefix: str, format: Format
 ) -> None:
     """List the likeliest next words."""
     from lmstore.store import load_model
@@ -103,19 +113,25 @@ def predict(
 
 
 @app.command(epilog="Example: lmstore generate news.duckdb --count 5 --seed 1 --prompt 'The bank'")
+@model_path
+@click.option("--count", default=1, help="How many sentences.")
+@click.option("--seed", type=int, help="The same seed gives the same sentences.")
+@click.option("--prompt", default="", help="How each begins.")
+@click.option("--temperature", type=float, default=1.0, help="Below 1 is safer, above 1 wilder.")
+@click.option("--top-k", type=int, help="Draw only from this many likeliest words.")
+@click.option("--max-tokens", "--max-length", default=200, help="The most tokens after the prompt.")
+@row_format
 @with_options(STORE_MODEL | TEXT)
 def generate(
     options: Options,
-    model: ModelPath,
-    count: Annotated[int, Option(help="How many sentences.")] = 1,
-    seed: Annotated[int | None, Option(help="The same seed gives the same sentences.")] = None,
-    prompt: Annotated[str, Option(help="How each begins.")] = "",
-    temperature: Annotated[float, Option(help="Below 1 is safer, above 1 wilder.")] = 1.0,
-    top_k: Annotated[int | None, Option(help="Draw only from this many likeliest words.")] = None,
-    max_tokens: Annotated[
-        int, Option("--max-tokens", "--max-length", help="The most tokens after the prompt.")
-    ] = 200,
-    format: RowFormat = Format.TABLE,
+    model: Path,
+    count: int,
+    seed: int | None,
+    prompt: str,
+    temperature: float,
+    top_k: int | None,
+    max_tokens: int,
+    format: Format,
 ) -> None:
     """Draw sentences from a model."""
     from lmstore.store import load_model
@@ -127,14 +143,12 @@ def generate(
 
 
 @app.command(epilog="Example: lmstore correct news.duckdb draft.txt")
+@store_path
+@text_file
+@file_encoding
+@row_format
 @with_options(STORE_MODEL)
-def correct(
-    options: Options,
-    store: StorePath,
-    file: TextFile = "-",
-    encoding: Encoding = "utf-8",
-    format: RowFormat = Format.TABLE,
-) -> None:
+def correct(options: Options, store: Path, file: str, encoding: str, format: Format) -> None:
     """Correct the spelling of each line, in context."""
     from lmstore.spelling.corrector import Corrector
     from lmstore.store import Store
@@ -144,19 +158,16 @@ def correct(
 
 
 @app.command(epilog="Example: lmstore export news.duckdb news.arpa.gz")
+@store_path
+@click.argument(
+    "out",
+    type=PATH,
+    help="A .arpa, .counts or .parquet file. The first two may add .gz, .bz2, .xz or .zst.",
+)
+@click.option("--split", default="all", help="Whose counts: train, dev, test or all.")
+@replace_flag
 @with_options(STORE_MODEL)
-def export(
-    options: Options,
-    store: StorePath,
-    out: Annotated[
-        Path,
-        Argument(
-            help="A .arpa, .counts or .parquet file. The first two may add .gz, .bz2, .xz or .zst."
-        ),
-    ],
-    split: Annotated[str, Option(help="Whose counts: train, dev, test or all.")] = "all",
-    replace: Replace = False,
-) -> None:
+def export(options: Options, store: Path, out: Path, split: str, replace: bool) -> None:
     """Write a model as ARPA, or the counts as text or Parquet."""
     from lmstore.store import Store
 
@@ -165,23 +176,30 @@ def export(
 
 
 @app.command(epilog="Example: lmstore mix news.duckdb web.arpa --tune dev.txt")
+@click.argument(
+    "models",
+    type=PATH,
+    nargs=-1,
+    required=True,
+    metavar="MODEL MODEL...",
+    help="Stores and ARPA files.",
+)
+@click.option(
+    "--tune", metavar="FILE", help="Fit the weights on this text, and report its perplexities."
+)
+@click.option("--weights", help="One for each model, in place of fitting.")
+@click.option("--score", metavar="FILE", help="Score each line of this text with the mixture.")
+@file_encoding
+@row_format
 @with_options({name: kind for name, kind in (STORE_MODEL | TEXT).items() if name != "weights"})
 def mix(
     options: Options,
-    models: Annotated[
-        list[Path],
-        Argument(metavar="MODEL MODEL...", help="Stores and ARPA files.", readable=False),
-    ],
-    tune: Annotated[
-        str | None,
-        Option(metavar="FILE", help="Fit the weights on this text, and report its perplexities."),
-    ] = None,
-    weights: Annotated[str | None, Option(help="One for each model, in place of fitting.")] = None,
-    score: Annotated[
-        str | None, Option(metavar="FILE", help="Score each line of this text with the mixture.")
-    ] = None,
-    encoding: Encoding = "utf-8",
-    format: RowFormat = Format.TABLE,
+    models: tuple[Path, ...],
+    tune: str | None,
+    weights: str | None,
+    score: str | None,
+    encoding: str,
+    format: Format,
 ) -> None:
     """Mix models linearly, with weights given or fitted."""
     from lmstore.models.mixture import Mixture

@@ -1,62 +1,71 @@
 """Commands that query a store or describe its corpus."""
 
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
+import click
 
-from lmstore.cli.app import (
-    Format,
-    Limit,
-    Memory,
-    Replace,
-    RowFormat,
-    Split,
-    StorePath,
-    Threads,
-    app,
-    opened,
+from lmstore.cli.app import app, opened
+from lmstore.cli.options import (
+    PATH,
+    memory_budget,
+    one_split,
+    replace_flag,
+    row_format,
+    row_limit,
+    store_path,
+    thread_count,
 )
-from lmstore.cli.rows import print_records, print_relation
+from lmstore.cli.rows import Format, print_records, print_relation
+from lmstore.errors import UsageError
 
-OtherStores = Annotated[
-    list[Path] | None,
-    Argument(metavar="[STORE]...", help="More stores, to compare side by side.", readable=False),
-]
+other_stores = click.argument(
+    "others",
+    type=PATH,
+    nargs=-1,
+    metavar="[STORE]...",
+    help="More stores, to compare side by side.",
+)
 
 
 @app.command(epilog="Example: lmstore sql news.duckdb \"from zipf where split = 'all' limit 10\"")
-def sql(
-    store: StorePath,
-    query: str,
-    memory: Memory = None,
-    threads: Threads = None,
-    format: RowFormat = Format.TABLE,
-) -> None:
+@store_path
+@click.argument("query")
+@memory_budget
+@thread_count
+@row_format
+def sql(store: Path, query: str, memory: str | None, threads: int | None, format: Format) -> None:
     """Run a read-only query."""
     with opened(store, memory, threads) as source:
         print_relation(source.sql(query), format)
 
 
 @app.command(epilog="Example: lmstore stats english.duckdb german.duckdb")
-def stats(store: StorePath, others: OtherStores = None, format: RowFormat = Format.TABLE) -> None:
+@store_path
+@other_stores
+@row_format
+def stats(store: Path, others: tuple[Path, ...], format: Format) -> None:
     """Count each split's documents, sentences, tokens and types."""
-    _side_by_side([store, *(others or [])], "stats", {}, format)
+    _side_by_side([store, *others], "stats", {}, format)
 
 
 @app.command(epilog="Example: lmstore top news.duckdb 'of the *'")
+@store_path
+@click.argument(
+    "pattern", required=False, help="Words, where * stands for a word or a part of one."
+)
+@click.option("--n", type=int, help="Words in each n-gram. [default: 1, or the pattern's]")
+@click.option("--markers", is_flag=True, help="Let wildcards match <s> and </s>.")
+@one_split
+@row_limit(20)
+@row_format
 def top(
-    store: StorePath,
-    pattern: Annotated[
-        str | None, Argument(help="Words, where * stands for a word or a part of one.")
-    ] = None,
-    n: Annotated[
-        int | None, Option(help="Words in each n-gram. [default: 1, or the pattern's]")
-    ] = None,
-    markers: Annotated[bool, Option("--markers", help="Let wildcards match <s> and </s>.")] = False,
-    split: Split = "all",
-    limit: Limit = 20,
-    format: RowFormat = Format.TABLE,
+    store: Path,
+    pattern: str | None,
+    n: int | None,
+    markers: bool,
+    split: str,
+    limit: int,
+    format: Format,
 ) -> None:
     """List the commonest n-grams."""
     with opened(store) as source:
@@ -64,25 +73,29 @@ def top(
 
 
 @app.command(epilog="Example: lmstore zipf english.duckdb german.duckdb --fit")
+@store_path
+@other_stores
+@click.option("--fit", is_flag=True, help="Fit Zipf-Mandelbrot's law, and Zipf's.")
+@click.option(
+    "--tail", is_flag=True, help="The share of hapaxes, and the types that cover 50, 90 and 99%."
+)
+@click.option("--spectrum", is_flag=True, help="How many types have each frequency.")
+@click.option("--growth", is_flag=True, help="Vocabulary growth, with Heaps' law.")
+@one_split
+@row_limit(20)
+@row_format
 def zipf(
-    store: StorePath,
-    others: OtherStores = None,
-    fit: Annotated[bool, Option("--fit", help="Fit Zipf-Mandelbrot's law, and Zipf's.")] = False,
-    tail: Annotated[
-        bool,
-        Option("--tail", help="The share of hapaxes, and the types that cover 50, 90 and 99%."),
-    ] = False,
-    spectrum: Annotated[
-        bool, Option("--spectrum", help="How many types have each frequency.")
-    ] = False,
-    growth: Annotated[bool, Option("--growth", help="Vocabulary growth, with Heaps' law.")] = False,
-    split: Split = "all",
-    limit: Limit = 20,
-    format: RowFormat = Format.TABLE,
+    store: Path,
+    others: tuple[Path, ...],
+    fit: bool,
+    tail: bool,
+    spectrum: bool,
+    growth: bool,
+    split: str,
+    limit: int,
+    format: Format,
 ) -> None:
     """Rank the words by frequency, or describe that curve."""
-    from lmstore.errors import UsageError
-
     flags = {
         "zipf_fit": fit,
         "long_tail": tail,
@@ -93,13 +106,14 @@ def zipf(
     if more:
         raise UsageError("choose one of --fit, --tail, --spectrum and --growth")
     options = {"limit": limit or None} if analysis in ("zipf", "frequency_spectrum") else {}
-    _side_by_side([store, *(others or [])], analysis, {"split": split, **options}, format)
+    _side_by_side([store, *others], analysis, {"split": split, **options}, format)
 
 
 @app.command(epilog="Example: lmstore report news.duckdb news.html")
-def report(
-    store: StorePath, out: Annotated[Path, Argument(metavar="OUT.html")], replace: Replace = False
-) -> None:
+@store_path
+@click.argument("out", type=PATH, metavar="OUT.html")
+@replace_flag
+def report(store: Path, out: Path, replace: bool) -> None:
     """Write one page of charts and tables, which works offline."""
     with opened(store) as source:
         source.report(out, replace)

@@ -8,10 +8,10 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
+from enum import StrEnum
 from itertools import chain, islice
 from typing import Any
 
-from lmstore.cli.app import Format
 from lmstore.cli.terminal import end_progress
 from lmstore.display import latex, markdown, plain, readable
 
@@ -21,6 +21,15 @@ _ROWS_AT_ONCE = 2_000
 _WIDEST_PADDING = 80
 _FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@＝＋－＠]")
 _NEEDS_QUOTES = re.compile('[\t\r\n]|^"')
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    TSV = "tsv"
+    JSON = "json"
+    MARKDOWN = "markdown"
+    LATEX = "latex"
 
 
 def print_relation(relation: Any, format: Format) -> None:
