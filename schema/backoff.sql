@@ -20,6 +20,7 @@
     DuckDB's planning time grows with the cube of a plan's columns and subqueries, and the
     `evaluation` view holds many of these models. So the queries here are narrow and flat.
 -#}
+{% set carried = carried or [] %}
 {% set held_out = "scope in ('dev', 'test', 'held_out')" %}
 {% set in_vocabulary = '(w1 = %d or (train_count > 0 and w1 != %d))' % (UNKNOWN, START) %}
 -- One row per n-gram in the scope, with the probability of its last word after the others.
@@ -59,7 +60,7 @@ estimates as materialized (
 ({% block freed scoped %}0{% endblock %})::double as freed, ({% block kept scoped %}0{% endblock %})::double as kept
 {%- endset %}
 {% set wanted -%}
-length = {{ n }} and {{ n }} <= model_order
+{{ n }} <= model_order
 {%- if n > 1 %} and (scope != 'contexts' or ({{ context | each('list_contains(context_words, {})', ' and ') }})){% endif %}
 {%- endset %}
 {% set lower %}left join probabilities_{{ n - 1 }} as lower on {{ matching('grams', gram[1:], 'lower') }}{% endset %}
@@ -74,9 +75,9 @@ contexts_{{ n }} as (
         {% block backoff scoped %}all_freed / total{% endblock %} as backoff
         {% endblock %}
     from (
-        select *, 1 as count, {{ masses }}
+        select {{ (context + as_trained[:-1] + carried) | each('{}, ', '') }}train_count, 1 as count, {{ masses }}
         from probabilities_{{ n - 1 }}, estimates
-        where {{ wanted }}{{ ' and train_count > 0 and w%d != %d' % (n - 1, END) if n > 1 }}
+        where length = {{ n }} and {{ wanted }}{{ ' and train_count > 0 and w%d != %d' % (n - 1, END) if n > 1 }}
     ) as contexts
     left join (
         {% block followers scoped %}
@@ -84,9 +85,9 @@ contexts_{{ n }} as (
             {{ context | each('{}, ', '') }}
             sum(train_count::double) as occurrences, sum(freed) as freed, sum(kept) as kept
         from (
-            select *, {{ count }} as count, {{ masses }}
+            select {{ context | each('{}, ', '') }}train_count, {{ count }} as count, {{ masses }}
             from lm_counts_{{ n }}, estimates
-            where {{ wanted }} and train_count > 1{{ ' and w1 != %d' % START if n == 1 }}
+            where length = {{ n }} and {{ wanted }} and train_count > 1{{ ' and w1 != %d' % START if n == 1 }}
         )
         {{ 'group by ' ~ context | commas if context }}
         {% endblock %}
@@ -123,7 +124,7 @@ probabilities_{{ n }} as {{ 'materialized ' if n < order }}(
                 {% endif %}
                 lower.probability as lower_probability
             from (
-                select * exclude (length) from lm_counts_{{ n }}, (select {{ n }} as length)
+                from lm_counts_{{ n }}
                 where {{ wanted }} and (
                     case scope
                         when 'dev' then dev_count > 0

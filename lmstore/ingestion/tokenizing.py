@@ -14,12 +14,16 @@ from lmstore.ingestion.planning import Arrival, Plan
 from lmstore.reading.decoding import BLOCK
 from lmstore.reading.documents import Piece, read
 from lmstore.runtime.arrays import as_lists
+from lmstore.runtime.budget import Budget
 from lmstore.runtime.progress import progress
 from lmstore.runtime.workspace import Held, Workspace
 from lmstore.settings import Settings
 from lmstore.text.hashing import hash_runs, hash_words
 from lmstore.text.stream import END_OF_DOCUMENT
 from lmstore.text.tokenizer import tokenize
+
+_MEMORY_PER_BYTE = 100
+_MOST_BLOCKS = 3
 
 
 @dataclass(frozen=True)
@@ -93,6 +97,7 @@ def _text_batches(plan: Plan, result: Tokenized, workspace: Workspace) -> Iterat
 
     sizes = [size_in(arrival.file.stamp) for arrival in plan.arrivals]
     total, done = sum(sizes) or 1, 0
+    batch_size = _batch_size(total, workspace.budget)
     for arrival, file_size in zip(plan.arrivals, sizes, strict=True):
         is_treebank = arrival.source.reading.format == "conllu"
         if texts and is_treebank != annotated:
@@ -101,7 +106,7 @@ def _text_batches(plan: Plan, result: Tokenized, workspace: Workspace) -> Iterat
         annotated, end = is_treebank, done + file_size
         for piece in _pieces(arrival, plan.settings, result):
             # A batch ends only before a new piece, and a lone end mark stays with its text.
-            if size > BLOCK * 0.9 and piece.text != END_OF_DOCUMENT:
+            if size > batch_size and piece.text != END_OF_DOCUMENT:
                 yield full_batch()
                 size = 0
                 progress("Reading", done / total)
@@ -113,6 +118,13 @@ def _text_batches(plan: Plan, result: Tokenized, workspace: Workspace) -> Iterat
         done = end
     if texts:
         yield full_batch()
+
+
+def _batch_size(total: int, budget: Budget) -> float:
+    """Larger batches repeat less work on the same words, but take memory and idle some threads."""
+    affordable = min(budget.memory / _MEMORY_PER_BYTE, total / 4) / budget.threads
+    # Just under a whole number of blocks, so that a full block ends a batch.
+    return BLOCK * (min(max(affordable // BLOCK, 1), _MOST_BLOCKS) - 0.1)
 
 
 def _pieces(arrival: Arrival, settings: Settings, result: Tokenized) -> Iterator[Piece]:

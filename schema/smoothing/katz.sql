@@ -5,6 +5,7 @@
     and what that frees goes to the unseen followers, in proportion to the lower order. An order with
     a share outside (0, 1], or a context that would free nothing, discounts absolutely instead. -#}
 {% extends "backoff.sql" %}
+{% set carried = ['d', 'words'] %}
 {% set reads_lower_orders = true %}
 {% block estimates %}
     select
@@ -29,9 +30,9 @@
             sum(freed) as freed,
             fsum(lower.probability) as lower_mass
         from (
-            select *, train_count as count, {{ masses }}
+            select {{ gram | commas }}, train_count as count, {{ masses }}
             from lm_counts_{{ n }}, estimates
-            where {{ wanted }} and train_count > 0{{ ' and w1 != %d' % START if n == 1 }}
+            where length = {{ n }} and {{ wanted }} and train_count > 0{{ ' and w1 != %d' % START if n == 1 }}
         ) as grams
         {{ lower }}
         group by all
