@@ -14,7 +14,7 @@ from pathlib import Path
 import duckdb
 
 from lmstore import schema
-from lmstore.storage.connection import attach
+from lmstore.storage.connection import UNLOGGED, attach
 
 
 def create_blank(path: Path, order: int) -> None:
@@ -27,7 +27,7 @@ def create_blank(path: Path, order: int) -> None:
     from lmstore.schema.install import install
 
     with duckdb.connect() as connection:
-        attach(connection, path, writable=True)
+        attach(connection, path, mode=UNLOGGED)
         install(connection.execute("use store; begin"), order)
         connection.execute("commit; checkpoint")
     unfinished = cache / uuid.uuid4().hex

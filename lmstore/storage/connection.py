@@ -14,6 +14,10 @@ from lmstore.runtime.budget import Budget
 from lmstore.schema import FORMAT_VERSION, STORAGE_VERSION
 from lmstore.settings import Settings
 
+READ_ONLY = "read_only"
+WRITABLE = f"storage_version '{STORAGE_VERSION}'"
+UNLOGGED = f"{WRITABLE}, recovery_mode 'no_wal_writes'"
+"""For a file that is thrown away unless its last checkpoint succeeds."""
 _READER_SHARE = 0.7
 
 
@@ -42,9 +46,8 @@ def new_connection(memory: int, threads: int, spill_folder: Path) -> DuckDBPyCon
 
 
 def attach(
-    connection: DuckDBPyConnection, path: Path, name: str = "store", writable: bool = False
+    connection: DuckDBPyConnection, path: Path, name: str = "store", mode: str = READ_ONLY
 ) -> None:
-    mode = f"storage_version '{STORAGE_VERSION}'" if writable else "read_only"
     try:
         connection.execute(f"attach {literal(path.absolute())} as {name} (type duckdb, {mode})")
     except duckdb.Error as error:

@@ -21,7 +21,7 @@ from lmstore.errors import LmstoreError, StoreBusy
 from lmstore.runtime.budget import Budget
 from lmstore.settings import Settings
 from lmstore.storage.blank import create_blank
-from lmstore.storage.connection import attach, attach_store, new_connection
+from lmstore.storage.connection import UNLOGGED, WRITABLE, attach, attach_store, new_connection
 
 Result = TypeVar("Result")
 
@@ -73,7 +73,7 @@ class Draft:
             self._copying.result()
         else:
             create_blank(self._path, order)
-        attach(self.connection, self._path, writable=True)
+        attach(self.connection, self._path, mode=UNLOGGED)
         self.connection.execute("use store")
 
     def publish(self) -> None:
@@ -108,7 +108,7 @@ class Draft:
         if _log_of(self.store).exists():
             # A client died with changes in its log. Beside a new file, that log would corrupt it.
             self.connection.execute("detach published")
-            attach(self.connection, self.store, "published", writable=True)
+            attach(self.connection, self.store, "published", WRITABLE)
             self.connection.execute("checkpoint published; detach published")
             attach_store(self.connection, self.store, "published")
 
