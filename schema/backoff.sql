@@ -143,6 +143,8 @@ probabilities_{{ n }} as {{ 'materialized ' if n < order }}(
                 on unknown.w1 = case when grams.train_count > 0 then grams.w1 else {{ UNKNOWN }} end
             {% else %}
             left join (
+                -- Through a list, so that the planner takes these rows for as few as they are.
+                select unnest(list(struct_pack({{ (gram + counted) | commas }})), recursive := true)
                 from lm_counts_{{ n }}
                 join trained_unknown on least({{ gram | commas }}) = t1
                 where {{ held_out }} and {{ n }} <= model_order and train_count > 0

@@ -1,34 +1,69 @@
 """Bootstrap intervals for perplexities, over the test sentences."""
 
-import numpy as np
+from typing import Any
 
-from lmstore.runtime.arrays import Floats
+import numpy as np
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+
+from lmstore.models.estimator import Estimator
+from lmstore.models.evaluation import Evaluation
+from lmstore.runtime.arrays import Floats, Keys
+from lmstore.storage.bulk import insert
 from lmstore.text.hashing import mix
 
+COLUMNS = ("perplexity_low", "perplexity_high", "difference", "difference_low", "difference_high")
 
-def resampled_perplexities(
-    log2_likelihoods: Floats, predictions: Floats, rounds: int, seed: int
-) -> Floats:
-    """A row for each model, and a column for each round. All models see the same resamples.
 
-    The draws are our own arithmetic, since NumPy's generators may change between versions.
-    """
-    size = len(predictions)
-    impossible = np.isinf(log2_likelihoods.sum(axis=1))
-    columns = np.vstack([np.where(impossible[:, None], 0, log2_likelihoods), predictions])
-    counters = mix(np.arange(size, dtype=np.uint64))
-    sums = np.empty((len(columns), rounds))
-    for number, salt in enumerate(
-        mix(np.arange(rounds, dtype=np.uint64) ^ mix(np.array([seed], np.uint64)))
-    ):
-        picks = (counters * (salt | np.uint64(1)) >> 32) * np.uint64(size) >> 32
-        sums[:, number] = columns @ np.bincount(picks.view(np.int64), minlength=size).astype(
-            np.float64
+class Bootstrap:
+    """Keeps each test sentence's score under each model that it evaluates."""
+
+    def __init__(self, session: DuckDBPyConnection, sentences: pa.Table) -> None:
+        session.execute(
+            "create or replace temp table test_sentences (sentence_id bigint, word_ids integer[])"
         )
-    return np.where(impossible[:, None], np.inf, np.exp2(-sums[:-1] / sums[-1]))
+        insert(session, "test_sentences", sentences)
+        self._scores: list[dict[str, Any]] = []
+
+    def evaluate(self, model: Estimator) -> Evaluation:
+        evaluation, scores = model.evaluate_by_sentence("test", "test_sentences")
+        self._scores.append(scores)
+        return evaluation
+
+    def add_intervals(self, rows: list[dict[str, Any]], best: int, rounds: int, seed: int) -> None:
+        """Fills in COLUMNS of these rows, which are in the order of the evaluations."""
+        samples = self._resampled_perplexities(rounds, seed)
+        for row, own in zip(rows, samples, strict=True):
+            row["perplexity_low"], row["perplexity_high"] = _interval(own)
+            if rows[best]["perplexity"] < np.inf:
+                row["difference"] = row["perplexity"] - rows[best]["perplexity"]
+                row["difference_low"], row["difference_high"] = _interval(own - samples[best])
+
+    def _resampled_perplexities(self, rounds: int, seed: int) -> Floats:
+        """A row for each model, and a column for each round. All models see the same resamples.
+
+        The draws are our own arithmetic, since NumPy's generators may change between versions.
+        """
+        log2_likelihoods = np.array([each["log2_likelihood"] for each in self._scores])
+        predictions = self._scores[0]["predictions"]
+        size = len(predictions)
+        impossible = np.isinf(log2_likelihoods.sum(axis=1))[:, None]
+        columns = np.vstack([np.where(impossible, 0, log2_likelihoods), predictions])
+        counters = mix(np.arange(size, dtype=np.uint64))
+
+        def resampled_sums(salt: Keys) -> Floats:
+            picks = counters * (salt | np.uint64(1))
+            picks >>= 32
+            picks *= np.uint64(size)
+            picks >>= 32
+            return columns @ np.bincount(picks.view(np.int64), minlength=size).astype(np.float64)
+
+        salts = mix(np.arange(rounds, dtype=np.uint64) ^ mix(np.array([seed], np.uint64)))
+        sums = np.transpose([resampled_sums(salt) for salt in salts])
+        return np.where(impossible, np.inf, np.exp2(-sums[:-1] / sums[-1]))
 
 
-def interval(samples: Floats) -> tuple[float, float]:
+def _interval(samples: Floats) -> tuple[float, float]:
     """The central 95%."""
     low, high = np.quantile(samples, [0.025, 0.975], method="inverted_cdf")
     return float(low), float(high)

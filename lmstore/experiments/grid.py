@@ -1,7 +1,7 @@
 """Runs an experiment's models, and gives the rows of its results."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
 from typing import Any
@@ -12,11 +12,12 @@ from duckdb import DuckDBPyConnection
 from lmstore.counting.tables import count_temporarily, shadow_counts
 from lmstore.counting.tally import BY_SPLIT, Tally
 from lmstore.errors import LmstoreError
-from lmstore.experiments.bootstrap import interval, resampled_perplexities
+from lmstore.experiments import bootstrap
 from lmstore.experiments.design import Design
 from lmstore.experiments.folds import MOST_AT_ONCE, FoldGroup
 from lmstore.experiments.sample import Division, Sample, as_stored, holding_out, keeping_share
 from lmstore.models.estimator import Estimator, has_text
+from lmstore.models.evaluation import Evaluation
 from lmstore.models.vocabulary import VocabularyLimit, with_unknowns
 from lmstore.runtime.arrays import Flags
 from lmstore.runtime.progress import progress
@@ -24,16 +25,8 @@ from lmstore.runtime.workspace import Workspace
 from lmstore.schema import DEV, SPLITS, TEST, TRAIN
 from lmstore.schema.methods import methods
 from lmstore.settings import Settings
-from lmstore.storage.bulk import insert
 
 Row = dict[str, Any]
-_INTERVALS = [
-    "perplexity_low",
-    "perplexity_high",
-    "difference",
-    "difference_low",
-    "difference_high",
-]
 
 
 class Grid:
@@ -76,26 +69,29 @@ class Grid:
         return per_model * len(self._orders) * len(design.smoothing)
 
     def _rows_for(self, limit: VocabularyLimit, kept: Flags | None) -> Iterator[Row]:
-        design = self._design
-        models = [
-            self._tuned(order, smoothing)
-            for order, smoothing in product(self._orders, design.smoothing)
-        ]
-        by_split: dict[int, list[Row]] = {}
-        for split in self._held_out:
-            by_split[split] = []
-            for row in self._scores(models, limit, as_stored, split):
-                by_split[split].append(row)
-                yield row
-        chosen = _best(by_split[DEV]) if DEV in by_split else None
-        for rows in by_split.values():
-            if chosen is not None and by_split[DEV][chosen]["perplexity"] < np.inf:
-                rows[chosen]["chosen"] = True
-        if TEST in by_split:
-            best = _best(by_split[TEST]) if chosen is None else chosen
-            self._add_intervals(models, by_split[TEST], best, kept)
+        models = [self._tuned(*each) for each in product(self._orders, self._design.smoothing)]
+        yield from self._held_out_rows(models, limit, kept)
         yield from self._fold_rows(models, limit)
         yield from self._learning_curve_rows(models, limit)
+
+    def _held_out_rows(
+        self, models: list[Estimator], limit: VocabularyLimit, kept: Flags | None
+    ) -> Iterator[Row]:
+        """Rows are given as they are scored, and completed once all are."""
+        dev: list[Row] = []
+        test: list[Row] = []
+        if DEV in self._held_out:
+            yield from _noted(self._scores(models, limit, as_stored, DEV), dev)
+        if TEST in self._held_out:
+            resampling = bootstrap.Bootstrap(self._session, self._sample.test_sentences(kept))
+            yield from _noted(
+                self._scores(models, limit, as_stored, TEST, resampling.evaluate), test
+            )
+            design = self._design
+            resampling.add_intervals(test, _best(dev or test), design.bootstrap, design.seed)
+        if dev and dev[best := _best(dev)]["perplexity"] < np.inf:
+            for rows in filter(None, (dev, test)):
+                rows[best]["chosen"] = True
 
     def _fold_rows(self, models: list[Estimator], limit: VocabularyLimit) -> Iterator[Row]:
         count, seed, order = self._design.folds or 0, self._design.seed, self._settings.order
@@ -147,7 +143,12 @@ class Grid:
         return Estimator(self._session, self._settings.order, order, smoothing, parameters)
 
     def _scores(
-        self, models: list[Estimator], limit: VocabularyLimit, division: Division, split: int
+        self,
+        models: list[Estimator],
+        limit: VocabularyLimit,
+        division: Division,
+        split: int,
+        evaluate: Callable[[Estimator], Evaluation] | None = None,
     ) -> Iterator[Row]:
         if not (has_text(self._session, "train") and has_text(self._session, SPLITS[split])):
             raise LmstoreError(
@@ -158,7 +159,8 @@ class Grid:
         for tuned in models:
             # A new estimator, since the counts may have changed under the tuned one.
             model = self._model(tuned.order, tuned.smoothing, tuned.parameters)
-            yield model.evaluate(SPLITS[split]).row() | {
+            evaluation = evaluate(model) if evaluate else model.evaluate(SPLITS[split])
+            yield evaluation.row() | {
                 "fold": None,
                 "train_share": 1.0,
                 "vocabulary": str(limit),
@@ -166,32 +168,8 @@ class Grid:
                 "chosen": False,
                 "parameters": json.dumps(model.parameters),
                 "seen_in_train": seen,
-                **dict.fromkeys(_INTERVALS),
+                **dict.fromkeys(bootstrap.COLUMNS),
             }
-
-    def _add_intervals(
-        self, models: list[Estimator], rows: list[Row], best: int, kept: Flags | None
-    ) -> None:
-        self._session.execute(
-            "create or replace temp table scored_sentences (sentence_id bigint, word_ids integer[])"
-        )
-        insert(self._session, "scored_sentences", self._sample.test_sentences(kept))
-        sums = [
-            self._session.sql(
-                f"with model as (from {model.rows('test')}) from "
-                f"lm_sentence_scores('scored_sentences', 'model', {model.order})"
-            ).fetchnumpy()
-            for model in models
-        ]
-        log2_likelihoods = np.array([each["log2_likelihood"] for each in sums])
-        samples = resampled_perplexities(
-            log2_likelihoods, sums[0]["predictions"], self._design.bootstrap, self._design.seed
-        )
-        for row, own in zip(rows, samples, strict=True):
-            row["perplexity_low"], row["perplexity_high"] = interval(own)
-            if rows[best]["perplexity"] < np.inf:
-                row["difference"] = row["perplexity"] - rows[best]["perplexity"]
-                row["difference_low"], row["difference_high"] = interval(own - samples[best])
 
     def _check_has_text(self) -> None:
         design = self._design
@@ -216,3 +194,9 @@ class Grid:
 def _best(rows: list[Row]) -> int:
     """The first with the lowest perplexity, rounded so that noise in the sums cannot choose."""
     return min(range(len(rows)), key=lambda place: float(f"{rows[place]['perplexity']:.9g}"))
+
+
+def _noted(rows: Iterator[Row], seen: list[Row]) -> Iterator[Row]:
+    for row in rows:
+        seen.append(row)
+        yield row

@@ -43,7 +43,7 @@ class Estimator:
             self.parameters = {"weights": self._weights_fitted_on_dev()}
 
     def rows(self, scope: str, context_ids: Iterable[int] = ()) -> str:
-        """SQL for the model in back-off form."""
+        """SQL for the model's rows in a scope of lm_model."""
         ids = ", ".join(map(str, context_ids))
         return (
             f"lm_model_{self.smoothing}({self.order}, '{scope}', context_words := "
@@ -68,12 +68,27 @@ class Estimator:
         scopes = set(splits)
         if {"dev", "test"} <= scopes:
             scopes ^= {"dev", "test", "held_out"}
-        found = {}
+        found: dict[str, Evaluation] = {}
         for scope in scopes:
             query = f"from lm_evaluate_{self.smoothing}({self.order}, '{scope}'{self._arguments})"
-            for split, *metrics in self.session.execute(query).fetchall():
-                found[split] = Evaluation(split, self.order, self.smoothing, *metrics)
+            found |= self._evaluations(query)
         return [found[split] for split in splits]
+
+    def evaluate_by_sentence(self, split: str, sentences: str) -> tuple[Evaluation, dict[str, Any]]:
+        """With the columns of lm_sentence_scores, for a table that holds the split's sentences."""
+        self.session.execute(
+            f"create or replace temp table split_rows as from {self.rows(split)} "
+            f"where length = 0 or lm_is_prediction(length, w1, {self.order})"
+        )
+        evaluations = self._evaluations(f"from lm_evaluate('split_rows', {self.order}, '{split}')")
+        scores = f"from lm_sentence_scores('{sentences}', 'split_rows', {self.order})"
+        return evaluations[split], self.session.sql(scores).fetchnumpy()
+
+    def _evaluations(self, query: str) -> dict[str, Evaluation]:
+        return {
+            split: Evaluation(split, self.order, self.smoothing, *metrics)
+            for split, *metrics in self.session.execute(query).fetchall()
+        }
 
     @cached_property
     def vocabulary_size(self) -> int:
