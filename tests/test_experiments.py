@@ -60,6 +60,14 @@ def test_tuning_and_choosing_take_the_lowest_dev_perplexity(make_store):
         )
 
 
+@pytest.mark.parametrize("min_count", [1, 3])
+def test_the_interval_of_one_repeated_sentence_is_its_perplexity(make_store, min_count):
+    store = make_store(f"{text(1)} / w1 <unk> w2", " / ".join(["w1 unseen w2 w3"] * 5))
+    config = {"orders": [1, 2, 3], "smoothing": ["katz", "kneser_ney"], "min_count": min_count}
+    for row in lmstore.experiment(store.path, config).results:
+        assert (row["perplexity_low"], row["perplexity_high"]) == approx([row["perplexity"]] * 2)
+
+
 @pytest.mark.parametrize(("folds", "min_count"), [(3, 1), (3, 2), (8, 1)])
 def test_each_fold_equals_a_store_built_by_hand(make_store, folds, min_count):
     store = make_store(text(1), text(3))

@@ -314,6 +314,51 @@ def test_held_out_text_never_leaks(tmp_path, change):
     assert sum(text.startswith("Held out") for text in texts(root / "s.duckdb")) == 1
 
 
+HELD = [f"held {number} out of the model" for number in range(60)]
+OTHER = [f"other {number} text for the model" for number in range(200)]
+
+
+@pytest.fixture
+def lost(store, tmp_path):
+    """A folder whose test file has been stored, and is gone."""
+    held = write(tmp_path / "in/a.txt", " / ".join(HELD))
+    write(tmp_path / "in/body.txt", "body")
+    lmstore.ingest(store, held.parent, test=held, pretokenized=True, ratios=(1, 0, 0))
+    held.unlink()
+    return held.parent
+
+
+def in_split(store, split):
+    return sorted(
+        text for (text,) in query(store, f"select text from sentences where split = '{split}'")
+    )
+
+
+@pytest.mark.parametrize("option", ["sync", "append", "dedupe"])
+def test_a_held_out_file_is_followed_through_a_rename_and_an_edit(store, lost, option):
+    edited = [*OTHER[:10], *HELD[:4:-1]]
+    write(lost / "b.txt", " / ".join(edited))
+    write(lost / "short.txt", HELD[0])
+    summary = lmstore.ingest(store, lost, **{option: True})
+    assert (summary.added + summary.replaced, summary.removed, summary.notes) == (2, 0, [])
+    assert in_split(store, "train") == ["body", HELD[0]]
+    assert in_split(store, "test") == sorted(edited + HELD * (option == "append"))
+    assert lmstore.ingest(store, lost, sync=True).row()["unchanged"] == 3
+
+
+@pytest.mark.parametrize(
+    "files", [[HELD[:35], HELD[35:]], [OTHER + HELD]], ids=["divided", "merged"]
+)
+def test_text_of_a_lost_held_out_file_waits_for_its_split(store, lost, files):
+    paths = [write(lost / f"{n}.txt", " / ".join(lines)) for n, lines in enumerate(files)]
+    for _ in range(2):
+        with pytest.raises(lmstore.SourcesRejected, match=r"held-out file in/a\.txt.*--test"):
+            lmstore.ingest(store, lost, sync=True)
+        assert (in_split(store, "train"), in_split(store, "test")) == (["body"], sorted(HELD))
+    lmstore.ingest(store, lost, test=paths, sync=True)
+    assert in_split(store, "test") == sorted(line for lines in files for line in lines)
+
+
 def test_the_same_pathless_text_is_stored_once(store):
     text = lmstore.Input(texts=["A b."])
     assert changes(store, [text, text]) == {"added": 1}

@@ -65,6 +65,9 @@ def test_counts_match(make_store, train, dev, test, order):
 @example(train=[["a"]] * 7, test=[["x"]], order=4)
 @example(train=[["a", "a"], ["a", "<unk>"], ["a"]], test=[["a", "x"]], order=2)
 @example(train=zipfian(3, 900, 400), test=zipfian(4, 20, 500), order=2)
+@example(
+    train=[["a", "<unk>", "<unk>", "b"]] * 2 + [["<unk>", "b"]], test=[[*"axyb"], [*"yb"]], order=4
+)
 def test_models_match_and_sum_to_one(make_store, smoothing, train, test, order):
     store, parameters = (
         make_store(as_text(train), as_text(test), order=4),

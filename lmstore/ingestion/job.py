@@ -106,7 +106,7 @@ def _carry_out(
     from lmstore.runtime.workspace import Workspace
 
     with Workspace(draft.folder / "shards", budget, cluster) as workspace:
-        text = run(steps.read_and_tokenize, plan, workspace)
+        text = run(steps.read_and_tokenize, draft, plan, workspace)
         nothing_readable = plan.before.settings is None and plan.rejected_now and not plan.sources
         if plan.changes_store and not nothing_readable:
             new = run(steps.start_draft, draft, plan, text)

@@ -3,6 +3,7 @@
 import os
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import count
 
 from lmstore.ingestion.catalog import Catalog, Locator, Rejection, Source, read_options
@@ -34,9 +35,35 @@ class Plan:
     rejections: list[Rejection] = field(default_factory=list)
     named_folders: dict[bytes, int] = field(default_factory=dict)
     arrivals: list[Arrival] = field(default_factory=list)
+    lost_held_out: list[Source] = field(default_factory=list)
+    """The dev and test files that are gone, and that no new file is known to be."""
     tally: Counter[str] = field(default_factory=Counter)
     rejected_now: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def earlier_versions(self) -> dict[bytes | None, list[Source]]:
+        versions = defaultdict(list)
+        for source in self.before.sources:
+            if source.superseded:
+                versions[source.relative_path].append(source)
+        return versions
+
+    def follow(self, known: Source, now: Source) -> None:
+        """Gives every stored version of a file its present path, split and treatment."""
+        names = ("name", "relative_path", "absolute_path", "named_split", "dedupe")
+        changes = {name: getattr(now, name) for name in names}
+        for version in self.earlier_versions[known.relative_path]:
+            self.sources[version.source_id] = version._replace(**changes)
+        stamp = now.stamp if now.content_hash == known.content_hash else known.stamp
+        self.sources[known.source_id] = known._replace(**changes, stamp=stamp)
+
+    def keep(self, lost: Source) -> None:
+        """A lost file has turned up, so --sync does not remove it."""
+        self.lost_held_out.remove(lost)
+        self.tally["removed"] -= lost.source_id not in self.sources
+        for version in (lost, *self.earlier_versions[lost.relative_path]):
+            self.sources[version.source_id] = version
 
     def accept(self, arrival: Arrival) -> None:
         self.sources[arrival.source.source_id] = arrival.source
@@ -89,10 +116,6 @@ class _Planner:
         self.locator = Locator(request.store)
         self.matcher = Matcher(listing, plan.before.sources, self.locator)
         self.new_ids = count(max(plan.sources, default=0) + 1)
-        self.earlier_versions = defaultdict(list)
-        for source in plan.before.sources:
-            if source.superseded:
-                self.earlier_versions[source.relative_path].append(source.source_id)
         self.rejected_splits: dict[object, int | None] = {
             path: rejection.named_split
             for rejection in plan.before.rejections
@@ -109,15 +132,12 @@ class _Planner:
         if self.request.sync:
             for source in filter(self.matcher.is_in_named_folder, self.matcher.vanished):
                 self.plan.tally["removed"] += 1
-                for source_id in (source.source_id, *self.earlier_versions[source.relative_path]):
-                    self.plan.sources.pop(source_id, None)
+                for version in (source, *self.plan.earlier_versions[source.relative_path]):
+                    self.plan.sources.pop(version.source_id, None)
         self._keep_untried_rejections()
-        held_out = [each.name for each in self.matcher.vanished if each.named_split in (DEV, TEST)]
-        if held_out and any(not each.source.named_split for each in self.plan.arrivals):
-            self.plan.notes.append(
-                f"the held-out file {held_out[0]} is gone: "
-                "if it is among the new files, name it again with --dev or --test"
-            )
+        self.plan.lost_held_out = [
+            each for each in self.matcher.vanished if each.named_split in (DEV, TEST)
+        ]
         if renamed := len(self.matcher.renamed):
             self.plan.notes.append(f"{renamed} renamed file(s) were recognised, and count once")
         self._note_identical_files()
@@ -138,7 +158,7 @@ class _Planner:
         moved_away = match.at_path and match.at_path.source_id in self.matcher.renamed
         predecessor = None if moved_away else match.at_path
         if known := same or predecessor:
-            self._follow(known, source)
+            plan.follow(known, source)
         if predecessor and same and predecessor is not same:
             # Another file was renamed over this one.
             if self.request.append:
@@ -202,15 +222,6 @@ class _Planner:
     def _is_where_recorded(self, source: Source, found_at: bytes | None) -> bool:
         """If so, a second spelling of its path leaves its name as it is."""
         return source.relative_path == found_at or os.path.lexists(self.locator.places(source)[0])
-
-    def _follow(self, known: Source, now: Source) -> None:
-        """Gives every stored version of a file its present path, split and treatment."""
-        names = ("name", "relative_path", "absolute_path", "named_split", "dedupe")
-        changes = {name: getattr(now, name) for name in names}
-        for source_id in self.earlier_versions[known.relative_path]:
-            self.plan.sources[source_id] = self.plan.sources[source_id]._replace(**changes)
-        stamp = now.stamp if now.content_hash == known.content_hash else known.stamp
-        self.plan.sources[known.source_id] = known._replace(**changes, stamp=stamp)
 
     def _keep_untried_rejections(self) -> None:
         tried = {match.relative_path for match in self.matcher.matches} | {None}

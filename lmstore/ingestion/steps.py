@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from lmstore.errors import LmstoreError
 from lmstore.ingestion.planning import Plan
+from lmstore.ingestion.recognising import recognise_held_out
 from lmstore.ingestion.recounting import forget_unused_words, remember_placements, update_counts
 from lmstore.ingestion.tokenizing import Tokenized, tokenize_sources
 from lmstore.ingestion.writing import NewSentences, write_catalog, write_documents
@@ -16,13 +17,20 @@ from lmstore.storage.draft import Draft
 
 
 @repeatable
-def read_and_tokenize(plan: Plan, workspace: Workspace) -> Tokenized:
+def read_and_tokenize(draft: Draft, plan: Plan, workspace: Workspace) -> Tokenized:
     text = tokenize_sources(plan, workspace)
+    recognise_held_out(draft.connection, plan, text)
     for arrival in plan.arrivals:
         if reason := text.failures.get(arrival.source.source_id):
             plan.reject(arrival.source, reason)
         else:
             plan.accept(arrival)
+    unfound = [each.name for each in plan.lost_held_out]
+    if unfound and any(not each.source.named_split for each in plan.arrivals):
+        plan.notes.append(
+            f"the held-out file {unfound[0]} is gone: "
+            "if it is among the new files, name it again with --dev or --test"
+        )
     if books := text.with_licence - text.failures.keys():
         plan.notes.append(
             f"Project Gutenberg's licence header and footer were left out of {len(books)} source(s)"

@@ -13,7 +13,7 @@ from lmstore.ingestion.listing import UNSETTLED, Found, size_in, stamp_of
 from lmstore.ingestion.planning import Arrival, Plan
 from lmstore.reading.decoding import BLOCK
 from lmstore.reading.documents import Piece, read
-from lmstore.runtime.arrays import as_lists
+from lmstore.runtime.arrays import Ints, as_lists
 from lmstore.runtime.budget import Budget
 from lmstore.runtime.progress import progress
 from lmstore.runtime.workspace import Held, Workspace
@@ -46,6 +46,11 @@ class Tokenized:
     """The reason for each source id that could not be read. Its documents must be left out."""
     with_licence: set[int] = field(default_factory=set)
     unspaced_words: str = "undecided"
+
+    def source_ids(self) -> Ints:
+        """That of each document."""
+        parts = [held.read()["source_id"].to_numpy().copy() for held in self.documents]
+        return np.concatenate([np.empty(0, np.int32), *parts])
 
 
 def tokenize_sources(plan: Plan, workspace: Workspace) -> Tokenized:

@@ -88,8 +88,7 @@ def write_documents(
 ) -> NewSentences:
     first_id = value(connection, "select coalesce(max(document_id), 0) + 1 from lm_documents")
     vocabulary = stored_words(connection)
-    source_ids = [held.read()["source_id"].to_numpy().copy() for held in text.documents]
-    kept = ~np.isin(np.concatenate([[], *source_ids]), list(text.failures))
+    kept = ~np.isin(text.source_ids(), list(text.failures))
     document_ids = first_id + np.cumsum(kept) - 1
     sentences, tokens, hashes = _document_totals(text)
     columns = {
