@@ -37,6 +37,9 @@ class Native(UserDefinedType[Any]):
 SplitId = Native("UTINYINT")
 Runs = Native("INTEGER USING COMPRESSION rle")
 """For the column that counts are sorted by. Naming the compression saves DuckDB trying each."""
+Packed = Native("INTEGER USING COMPRESSION bitpacking")
+Count = Native("UINTEGER USING COMPRESSION bitpacking")
+OftenZero = Native("UINTEGER")
 Plain = Native("VARCHAR USING COMPRESSION uncompressed")
 Bytes = Native("BLOB")
 
@@ -86,12 +89,12 @@ def define_tables(order: int) -> MetaData:
     )
     for n in range(1, order + 1):
         counts = [*SPLITS, "continuation"] if n < order else SPLITS
-        words = {f"w{place}": Runs if place == n - 1 else Integer for place in range(1, n + 1)}
+        words = {f"w{place}": Runs if place == n - 1 else Packed for place in range(1, n + 1)}
         table(
             f"lm_counts_{n}_more" if n > 1 else "lm_counts_1",
             "One row per n-gram. Its continuation count is of the words before it in train.",
             **words,
-            **{f"{name}_count": Native("UINTEGER") for name in counts},
+            **{f"{name}_count": OftenZero if name == "dev" else Count for name in counts},
         )
         if n > 1:
             table(f"lm_counts_{n}_once", "One row per n-gram that occurs once, in train.", **words)

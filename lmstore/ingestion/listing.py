@@ -35,9 +35,11 @@ class Found:
 
     def hash_of_first(self, size: int) -> str:
         digest = hashlib.sha256()
+        # Few and large reads, since each must wait for the interpreter while libraries are loading.
+        most = min(max(size_in(self.stamp), 1 << 16), 1 << 23)
         try:
             with open(self.path, "rb", buffering=0) as file:
-                while block := file.read(min(size, 1 << 20)):
+                while block := file.read(min(size, most)):
                     digest.update(block)
                     size -= len(block)
         except OSError as error:
