@@ -155,14 +155,14 @@ def trend(
     format: Format,
 ) -> None:
     """Follow phrases across a metadata field, such as year."""
+    from lmstore.storage.connection import records_of
+
     with opened(store) as source:
         found = source.trend(phrases, by, ignore_case, smooth, split)
-        rows = found.fetchall()
+        records = records_of(found)
         if chart:
             from lmstore.report.page import write_trend
 
             source.check_is_not_own(chart)
-            write_trend(
-                [dict(zip(found.columns, row, strict=True)) for row in rows], by, chart, replace
-            )
-        print_rows(found.columns, iter(rows), format)
+            write_trend(records, by, chart, replace)
+        print_rows(found.columns, (list(each.values()) for each in records), format)

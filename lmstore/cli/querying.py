@@ -122,14 +122,13 @@ def report(store: Path, out: Path, replace: bool) -> None:
 def _side_by_side(
     stores: list[Path], analysis: str, options: dict[str, object], format: Format
 ) -> None:
+    from lmstore.storage.connection import records_of
+
     records = []
     for store in stores:
         with opened(store) as source:
             relation = getattr(source, analysis)(**options)
             if len(stores) == 1:
                 return print_relation(relation, format)
-            records += [
-                {"store": str(store), **dict(zip(relation.columns, row, strict=True))}
-                for row in relation.fetchall()
-            ]
+            records += [{"store": str(store), **record} for record in records_of(relation)]
     print_records(records, format)

@@ -16,7 +16,7 @@ from lmstore.runtime.budget import Budget
 from lmstore.runtime.progress import repeatable
 from lmstore.runtime.workspace import temporary_workspace
 from lmstore.storage.bulk import insert_records
-from lmstore.storage.connection import open_for_reading, value
+from lmstore.storage.connection import open_for_reading, records_of, value
 from lmstore.storage.draft import drafting
 
 _TOLERANCE = 1e-9
@@ -96,11 +96,7 @@ def reproduce(
                 f"the store has no run {run_id}: `lmstore runs` lists those that it has"
             )
         config, sources = map(json.loads, runs[0])
-        recorded = (
-            session.sql("from lm_results where run_id = ?", params=[run_id])
-            .to_arrow_table()
-            .to_pylist()
-        )
+        recorded = records_of(session.sql("from lm_results where run_id = ?", params=[run_id]))
         restore_sources(session, settings, sources)
         fresh = Grid(session, settings, load_design(config), workspace).rows(recount=True)
     by_identity = {_identity(row): row for row in fresh}

@@ -7,14 +7,13 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from lmstore.display import readable
+from lmstore.storage.connection import records_of
 
 
 def paper_rows(session: DuckDBPyConnection, run_ids: Sequence[int]) -> list[dict[str, Any]]:
     """One row per model, with each interval beside its figure, and no column that says nothing."""
     query = "from result_summary where run_id in (select unnest(?::integer[]))"
-    found = session.execute(query, [list(run_ids)])
-    names = [column[0] for column in found.description]
-    rows = [_paper_row(dict(zip(names, row, strict=True))) for row in found.fetchall()]
+    rows = list(map(_paper_row, records_of(session.sql(query, params=[list(run_ids)]))))
     dull: dict[str, set[Any]] = {
         "run": {run_ids[0]},
         "vocabulary": {"full"},

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from duckdb import DuckDBPyRelation
-
 from lmstore.analytics.corpus import Corpus
 from lmstore.experiments.summary import paper_rows
 from lmstore.models.estimator import Estimator, has_text
 from lmstore.report.charts import Chart, Series, log_axis
 from lmstore.runtime.progress import progress
 from lmstore.schema import SPLITS
+from lmstore.storage.connection import records_of
 
 Record = dict[str, Any]
 
@@ -22,22 +21,22 @@ _HAS_LETTER = r"regexp_matches({}, '[\pL\pN]')"
 def gather(corpus: Corpus) -> Record:
     sql = corpus.connection.sql
     progress("Writing the report", 0)
-    stats = _records(corpus.stats())
+    stats = records_of(corpus.stats())
     content: Record = {
         "settings": corpus.settings,
         "stats": stats,
-        "ingestions": _records(
+        "ingestions": records_of(
             sql(
                 "select *, count(*) over () as all_rows from ingestions order by ingestion_id "
                 "desc limit 12"
             )
         ),
-        "rejections": _records(
+        "rejections": records_of(
             sql("select *, count(*) over () as all_rows from rejections order by source limit 12")
         ),
         "run": next(
             iter(
-                _records(
+                records_of(
                     sql("select run_id, name, signature from runs order by run_id desc limit 1")
                 )
             ),
@@ -47,8 +46,8 @@ def gather(corpus: Corpus) -> Record:
     if content["run"]:
         content["run_rows"] = paper_rows(corpus.connection, [content["run"]["run_id"]])
     if tokens := stats[-1]["tokens"]:
-        [fit], [tail] = _records(corpus.zipf_fit()), _records(corpus.long_tail())
-        growth = _records(corpus.vocabulary_growth())
+        [fit], [tail] = records_of(corpus.zipf_fit()), records_of(corpus.long_tail())
+        growth = records_of(corpus.vocabulary_growth())
         pairs = (
             f"from collocations where count > 1 and {_HAS_LETTER.format('w1')} and "
             f"{_HAS_LETTER.format('w2')}"
@@ -60,17 +59,15 @@ def gather(corpus: Corpus) -> Record:
             "zipf_chart": _zipf_chart(corpus, fit, tokens),
             "growth_chart": _growth_chart(growth),
             "top": {
-                n: _records(corpus.top(n, limit=10))
+                n: records_of(corpus.top(n, limit=10))
                 for n in range(1, min(corpus.settings.order, 3) + 1)
             },
-            "collocations": _records(sql(f"{pairs} order by log_likelihood desc, w1, w2 limit 12")),
+            "collocations": records_of(
+                sql(f"{pairs} order by log_likelihood desc, w1, w2 limit 12")
+            ),
             "perplexities": _perplexities(corpus, is_small=tokens <= _SMALL_CORPUS),
         }
     return content
-
-
-def _records(relation: DuckDBPyRelation) -> list[Record]:
-    return [dict(zip(relation.columns, row, strict=True)) for row in relation.fetchall()]
 
 
 def _zipf_chart(corpus: Corpus, fit: Record, tokens: int) -> Chart:

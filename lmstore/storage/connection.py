@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
-from duckdb import DuckDBPyConnection
+from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 from lmstore.errors import LmstoreError, NotAStore, StoreBusy
 from lmstore.runtime.budget import Budget
@@ -28,6 +28,10 @@ def literal(text: object) -> str:
 
 def value(connection: DuckDBPyConnection, query: str, parameters: Any = None) -> Any:
     return connection.execute(query, parameters).fetchall()[0][0]
+
+
+def records_of(relation: DuckDBPyRelation) -> list[dict[str, Any]]:
+    return [dict(zip(relation.columns, row, strict=True)) for row in relation.fetchall()]
 
 
 def new_connection(memory: int, threads: int, spill_folder: Path) -> DuckDBPyConnection:

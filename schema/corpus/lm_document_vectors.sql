@@ -3,7 +3,10 @@
 create or replace macro lm_document_vectors(in_split) as table
 with counts as materialized (from lm_document_counts(in_split)),
 collection as (
-    select case when in_split = 'all' then (select count(*) from lm_documents where not repeated) else (select count(distinct document_id) from counts) end as documents
+    select case
+        when in_split = 'all' then (select count(*) from lm_documents where not repeated)
+        else (select count(distinct document_id) from counts)
+    end as documents
 ),
 rarities as (
     select word_id, ln((1 + any_value(documents)) / (1 + count(*))) + 1 as idf

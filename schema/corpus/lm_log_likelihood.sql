@@ -5,5 +5,7 @@ greatest(
     lm_log_ratio_term(cell, row_total * column_total / total)
     + lm_log_ratio_term(row_total - cell, row_total * (total - column_total) / total)
     + lm_log_ratio_term(column_total - cell, (total - row_total) * column_total / total)
-    + lm_log_ratio_term(total - row_total - column_total + cell, (total - row_total) * (total - column_total) / total)
+    + lm_log_ratio_term(
+        total - row_total - column_total + cell, (total - row_total) * (total - column_total) / total
+    )
 );

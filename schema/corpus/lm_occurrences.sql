@@ -4,7 +4,9 @@ with wanted as materialized (
     select phrase_id, len(phrase) as length, place_in_phrase, word_id
     from unnest(phrases::varchar[][]) with ordinality as listed(phrase, phrase_id),
         unnest(phrase) with ordinality as parts(token, place_in_phrase)
-    join lm_words on case when ignore_case then lower(word) else word end = case when ignore_case then lower(token) else token end
+    join lm_words
+        on case when ignore_case then lower(word) else word end
+        = case when ignore_case then lower(token) else token end
 )
 select phrase_id, length, document_id, position, place - place_in_phrase + 1 as start
 from lm_tokens(in_split)

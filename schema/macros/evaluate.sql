@@ -7,7 +7,7 @@ select split as split, n as n, smoothing as smoothing, * exclude (split)
 from lm_evaluate('model', n, split)
 where case
     when split not in {{ splits }} then error('split must be train, dev or test')
-    when smoothing in ({{ methods.values() | selectattr('scores_only') | map(attribute='name') | each("'{}'") }})
+    when smoothing in {{ methods.values() | selectattr('scores_only') | map(attribute='name') | list }}
         then error(smoothing || ' gives scores for ranking, and has no perplexity')
     else true
 end;

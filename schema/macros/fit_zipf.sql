@@ -16,17 +16,20 @@ extent as materialized (select sum(ranks)::double as last_rank from bins),
 search(has_rho, turn, shift, fall, step) as (
     select has_rho, 0, 0.0::double, 0.0::double, 2.0::double from unnest([true, false]) as laws(has_rho)
     union all
-    select has_rho, turn + 1, best.new_shift, best.new_fall, case when best.is_centre then step / 3 else step end
+    select has_rho, turn + 1, best.new_shift, best.new_fall,
+        case when best.is_centre then step / 3 else step end
     from (
         select has_rho, turn, step,
-            arg_max({'new_shift': new_shift, 'new_fall': new_fall, 'is_centre': is_centre}, (likelihood, is_centre)) as best
+            arg_max(struct_pack(new_shift, new_fall, is_centre), (likelihood, is_centre)) as best
         from (
             select has_rho, turn, step, new_shift, new_fall, is_centre,
                 round(sum(share * log_weight) - ln(sum(ranks * exp(log_weight))), 12) as likelihood
             from (
-                select *, -new_fall * ln(1 + (rank - 1) / exp(new_shift)) / ln(1 + (last_rank - 1) / exp(new_shift)) as log_weight
+                select *, -new_fall * ln(1 + (rank - 1) / exp(new_shift))
+                    / ln(1 + (last_rank - 1) / exp(new_shift)) as log_weight
                 from (
-                    select has_rho, turn, step, last_rank, shift + i * step as new_shift, fall + j * step as new_fall,
+                    select has_rho, turn, step, last_rank,
+                        shift + i * step as new_shift, fall + j * step as new_fall,
                         i = 0 and j = 0 as is_centre
                     from search, extent, range(-1, 2) as across(i), range(-1, 2) as along(j)
                     where step > 1e-6 and turn < 300 and last_rank > 1 and (has_rho or i = 0)
@@ -40,7 +43,8 @@ search(has_rho, turn, shift, fall, step) as (
 ),
 laws as (
     select has_rho, exp(arg_max(shift, turn)) - 1 as rho,
-        case when last_rank > 1 then arg_max(fall, turn) / ln((last_rank + rho) / (1 + rho)) else 0 end as exponent
+        case when last_rank > 1 then arg_max(fall, turn) / ln((last_rank + rho) / (1 + rho)) else 0 end
+            as exponent
     from search, extent
     group by has_rho, last_rank
 ),

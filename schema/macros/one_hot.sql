@@ -4,7 +4,8 @@ select
     position,
     token,
     dimension,
-    [(place is not distinct from dimension)::tinyint for place in range((select count(*) from vocabulary))] as vector
+    [(place is not distinct from dimension)::tinyint
+        for place in range((select count(*) from vocabulary))] as vector
 from unnest(tokens::varchar[]) with ordinality as given(token, position)
 left join vocabulary on word = token
 order by position;

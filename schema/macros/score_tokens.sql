@@ -5,7 +5,10 @@ create or replace macro score_tokens(
 ) as table
 with sentence as materialized (select 1 as sentence_id, word_ids from lm_word_ids(lm_unmarked(tokens))),
 model as materialized (
-    from lm_model(smoothing, n, 'contexts', (select word_ids || [{{ START }}] from sentence){{ all_parameters | passed }})
+    from lm_model(
+        smoothing, n, 'contexts', (select word_ids || [{{ START }}] from sentence)
+        {{- all_parameters | passed }}
+    )
 ),
 probes as (from lm_sentence_probes('sentence', n))
 select
@@ -13,7 +16,8 @@ select
     coalesce(lm_unmarked(tokens)[position], '</s>') as token,
     word_id = {{ UNKNOWN }} as oov,
     probability,
-    case when probability > 0 then abs(log2(greatest(probability, 1e-300))) else 'inf'::double end as surprisal,
+    case when probability > 0 then abs(log2(greatest(probability, 1e-300))) else 'inf'::double end
+        as surprisal,
     matched
 from lm_score('probes', 'model')
 order by position;

@@ -17,7 +17,8 @@ ordered_pairs as materialized (
     group by a, b
 ),
 pairs as not materialized (
-    select a as word_id, b as context_id, case when a = b then 2 * count else count end as count from ordered_pairs
+    select a as word_id, b as context_id, case when a = b then 2 * count else count end as count
+    from ordered_pairs
     union all
     select b, a, count from ordered_pairs where a != b
 ),
@@ -31,10 +32,14 @@ vectors as materialized (
     where pmi > 0
 ),
 target as materialized (
-    select context_id, pmi as target_pmi from vectors semi join (from kept where word = target_word) using (word_id)
+    select context_id, pmi as target_pmi
+    from vectors semi join (from kept where word = target_word) using (word_id)
 ),
 cosines as (
-    select word_id, sum(pmi * target_pmi) / sqrt(sum(pmi * pmi) * (select sum(target_pmi ** 2) from target)) as similarity
+    select
+        word_id,
+        sum(pmi * target_pmi) / sqrt(sum(pmi * pmi) * (select sum(target_pmi ** 2) from target))
+            as similarity
     from vectors
     left join target using (context_id)
     group by word_id

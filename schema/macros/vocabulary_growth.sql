@@ -3,7 +3,8 @@
 create or replace macro vocabulary_growth(split := 'all') as table
 with starts as materialized (
     select document_id, position, len(word_ids) as length,
-        (sum(length) over (order by document_id, position rows unbounded preceding))::bigint - length as tokens_before
+        (sum(length) over (order by document_id, position rows unbounded preceding))::bigint - length
+            as tokens_before
     from lm_stream(split)
 ),
 firsts as (
@@ -21,7 +22,9 @@ checkpoints as (
     where total > 0
 ),
 new_types as (
-    select tokens, count(*) as types from firsts asof join checkpoints on token_number <= tokens group by tokens
+    select tokens, count(*) as types
+    from firsts asof join checkpoints on token_number <= tokens
+    group by tokens
 ),
 growth as (
     select tokens, (sum(coalesce(new_types.types, 0)) over (order by tokens))::bigint as types

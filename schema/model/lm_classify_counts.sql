@@ -5,8 +5,8 @@ create or replace macro lm_classify_counts() as table
 {% for adjusted in ([false, true] if n < order else [false]) %}
 {% set counts -%}
 (
-        select {{ 'case when w1 = %d then train_count else continuation_count end' % START if adjusted else 'train_count' }}
-            as count
+        select {{ 'case when w1 = %d then train_count else continuation_count end' % START
+            if adjusted else 'train_count' }} as count
         from lm_counts_{{ n }}{{ ' where w1 != %d' % START if n == 1 }}
     )
 {%- endset %}

@@ -10,7 +10,8 @@ with scored as (
         probability > 0 as possible,
         weight * log2(case when possible then probability else 1 end) as log2_likelihood,
         note
-    from query_table(model_rows), unnest(case scope when 'held_out' then ['dev', 'test'] else [scope] end) as named(split)
+    from query_table(model_rows),
+        unnest(case scope when 'held_out' then ['dev', 'test'] else [scope] end) as named(split)
     where length = 0 or lm_is_prediction(length, w1, model_order)
 ),
 sums as (

@@ -1,7 +1,11 @@
 -- The rows of whichever lm_model_* macro `smoothing` names.
-create or replace macro lm_model(smoothing, model_order, scope, context_words{{ all_parameters | declared }}) as table
+create or replace macro lm_model(
+    smoothing, model_order, scope, context_words{{ all_parameters | declared }}
+) as table
 {% for method in methods.values() %}
-from lm_model_{{ method.name }}(model_order, scope, context_words := context_words{{ method.parameters | passed }})
+from lm_model_{{ method.name }}(
+    model_order, scope, context_words := context_words{{ method.parameters | passed }}
+)
 where smoothing = '{{ method.name }}'
 union all by name
 {% endfor %}

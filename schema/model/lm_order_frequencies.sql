@@ -7,5 +7,6 @@ select
 from lm_predictions(model_rows, model_order) as predicted
 {% for n in orders %}
 left join query_table(model_rows) as gram_{{ n }}
-    on gram_{{ n }}.length = {{ n }} and {{ matching('predicted', words(order - n + 1, order), 'gram_%d' % n) }}
+    on gram_{{ n }}.length = {{ n }}
+    and {{ matching('predicted', words(order - n + 1, order), 'gram_%d' % n) }}
 {% endfor %};

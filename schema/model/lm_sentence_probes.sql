@@ -8,6 +8,8 @@ select
     sentence_id,
     unnest(range(1, len(ids) - {{ order - 1 }})) as position,
     {% for w in words(1, order) %}
-    case when {{ loop.revindex }} <= model_order then unnest(ids[{{ loop.index + 1 }}:-{{ loop.revindex }}]) end as {{ w }},
+    case when {{ loop.revindex }} <= model_order
+        then unnest(ids[{{ loop.index + 1 }}:-{{ loop.revindex }}])
+    end as {{ w }},
     {% endfor %}
 from padded;

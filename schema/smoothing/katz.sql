@@ -5,7 +5,7 @@
     and what that frees goes to the unseen followers, in proportion to the lower order. An order with
     a share outside (0, 1], or a context that would free nothing, discounts absolutely instead. -#}
 {% extends "backoff.sql" %}
-{% set carried = ['d', 'words'] %}
+{% set context_estimates = ['d', 'words'] %}
 {% set reads_lower_orders = true %}
 {% block estimates %}
     select
@@ -22,7 +22,9 @@
         lm_absolute_discount(n1, n2) as d
     from classes
 {% endblock %}
-{% block freed %}case when fallback or count not between 1 and 5 then 0 else count * (1 - shares[count]) end{% endblock %}
+{% block freed %}
+    case when fallback or count not between 1 and 5 then 0 else count * (1 - shares[count]) end
+{% endblock %}
 {% block followers %}
         select
             {{ context | each('grams.{}, ', '') }}
@@ -32,9 +34,10 @@
         from (
             select {{ gram | commas }}, train_count as count, {{ masses }}
             from lm_counts_{{ n }}, estimates
-            where length = {{ n }} and {{ wanted }} and train_count > 0{{ ' and w1 != %d' % START if n == 1 }}
+            where length = {{ n }} and {{ context_is_wanted }}
+                and train_count > 0{{ ' and w1 != %d' % START if n == 1 }}
         ) as grams
-        {{ lower }}
+        {{ join_lower }}
         group by all
 {% endblock %}
 {% block context %}
@@ -43,10 +46,12 @@
         -- Where every word follows, none is left to take freed mass.
         {{ 'false' if n == 1 else 'types = words' }} as full_house,
         case when full_house then 1 else
-            case when by_good_turing then followers.freed else types * d end / total{{ ' / (1 - lower_mass)' if n > 1 }}
+            case when by_good_turing then followers.freed else types * d end / total
+                {{ '/ (1 - lower_mass)' if n > 1 }}
         end as backoff
 {% endblock %}
 {% block probability %}
-case when count > 0 then (count - case when full_house then 0 when by_good_turing then freed else d end) / total else 0 end
-                + {{ 'backoff' if n == 1 else '(count = 0)::integer * backoff' }} * lower_probability
+    case when count = 0 then 0 else
+        (count - case when full_house then 0 when by_good_turing then freed else d end) / total
+    end + {{ 'backoff' if n == 1 else '(count = 0)::integer * backoff' }} * lower_probability
 {%- endblock %}

@@ -17,7 +17,9 @@ select
     sum(types)::bigint as types,
     sum(case when count = 1 then types else 0 end) / sum(types) as hapax_share,
     {% for percent in (50, 90, 99) %}
-    sum(least(types, greatest(0, ceil(({{ percent }} * all_tokens - 100 * tokens_before) / (100 * count)))))::bigint
+    sum(
+        least(types, greatest(0, ceil(({{ percent }} * all_tokens - 100 * tokens_before) / (100 * count))))
+    )::bigint
         as types_for_{{ percent }},
     {% endfor %}
 from bands

@@ -4,7 +4,12 @@
 {% import "fragments.sql" as shared with context %}
 create or replace view probabilities as
 {% for n, method in product(orders, untuned) %}
-select '{{ method }}' as smoothing, {{ n }} as n, {{ shared.context_text(n) }} as context, text_w{{ n }}.word, probability
+select
+    '{{ method }}' as smoothing,
+    {{ n }} as n,
+    {{ shared.context_text(n) }} as context,
+    text_w{{ n }}.word,
+    probability
 from (from lm_model_{{ method }}({{ n }}, 'all') where length = {{ n }}) as model
 {{ shared.spell('model', words(1, n)) }}
 {%- if n == 1 %}

@@ -36,7 +36,9 @@ select
     any_value(difference_low) as difference_low,
     any_value(difference_high) as difference_high,
     avg(perplexity) filter (fold is not null) as folds_mean,
-    case when isfinite(folds_mean) then stddev_samp(perplexity) filter (fold is not null and isfinite(perplexity)) end as folds_sd,
+    case when isfinite(folds_mean)
+        then stddev_samp(perplexity) filter (fold is not null and isfinite(perplexity))
+    end as folds_sd,
     arg_max(seen_in_train, (fold is null, split)) as seen_in_train
 from lm_results
 group by run_id, vocabulary, train_share, n, smoothing
