@@ -16,8 +16,7 @@ from prefect.futures import PrefectFuture
 
 from lmstore import pipeline
 from lmstore.errors import LmstoreError, import_extra
-
-_LOOPBACK = "127.0.0.1"
+from lmstore.flows.server import LOOPBACK
 
 
 @task(name="shard", task_run_name="{stage}", cache_policy=NO_CACHE, persist_result=False)
@@ -66,9 +65,9 @@ def dask_cluster(config: pipeline.Cluster) -> Iterator[DaskCluster]:
         runner = runner_class(address=config.address)
     else:
         local = {
-            "host": _LOOPBACK,
-            "dashboard_address": f"{_LOOPBACK}:0",
-            "worker_dashboard_address": f"{_LOOPBACK}:0",
+            "host": LOOPBACK,
+            "dashboard_address": f"{LOOPBACK}:0",
+            "worker_dashboard_address": f"{LOOPBACK}:0",
         }
         workers = {
             "n_workers": config.workers,

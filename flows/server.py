@@ -24,7 +24,7 @@ from prefect.settings import (
 
 from lmstore.errors import LmstoreError
 
-_LOOPBACK = "127.0.0.1"
+LOOPBACK = "127.0.0.1"
 _USUAL_PORT = 4200
 _START_SECONDS = 300
 _starting = threading.Lock()
@@ -41,7 +41,7 @@ class EmbeddedServer:
         self.log = home / "lmstore-server.log"
         self.credentials = f"lmstore:{secrets.token_urlsafe(16)}"
         with _listener(_USUAL_PORT if scheduling else 0) as listener, self.log.open("w") as log:
-            self.url = f"http://{_LOOPBACK}:{listener.getsockname()[1]}"
+            self.url = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
             script = Path(__file__).with_name("server_process.py")
             self._process = subprocess.Popen(
                 [sys.executable, "-P", script, str(listener.fileno()), str(scheduling)],
@@ -57,7 +57,7 @@ class EmbeddedServer:
         # A proxy would be sent the password, and could not reach the server anyway.
         for name in ("no_proxy", "NO_PROXY"):
             others = os.environ.get(name) or os.environ.get(name.swapcase())
-            os.environ[name] = f"{others},{_LOOPBACK}" if others else _LOOPBACK
+            os.environ[name] = f"{others},{LOOPBACK}" if others else LOOPBACK
         try:
             httpx.get(f"{self.url}/api/health", timeout=_START_SECONDS).raise_for_status()
         except httpx.HTTPError as error:
@@ -108,6 +108,6 @@ def prefect_server(scheduling: bool = False) -> Iterator[EmbeddedServer | None]:
 
 def _listener(preferred_port: int) -> socket.socket:
     try:
-        return socket.create_server((_LOOPBACK, preferred_port))
+        return socket.create_server((LOOPBACK, preferred_port))
     except OSError:
-        return socket.create_server((_LOOPBACK, 0))
+        return socket.create_server((LOOPBACK, 0))

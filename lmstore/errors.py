@@ -17,6 +17,19 @@ class UsageError(LmstoreError, ValueError):
     """An option or argument that can never be valid."""
 
 
+class EmptyTrain(LmstoreError):
+    def __str__(self) -> str:
+        return (
+            "the train split is empty, so there is no model: "
+            "ingest more text, or name some with --train"
+        )
+
+
+class NoSuchRun(LmstoreError):
+    def __str__(self) -> str:
+        return f"the store has no run {self.args[0]}: `lmstore runs` lists those that it has"
+
+
 class NotAStore(LmstoreError):
     """The file exists, and is something else."""
 

@@ -92,7 +92,7 @@ def given_settings(options: Mapping[str, Any]) -> dict[str, Any]:
     if "ratios" in given:
         given["ratios"] = _percentages(given["ratios"])
     if "abbreviations" in given:
-        words = (word.strip().removesuffix(".") for word in _listed(given["abbreviations"]))
+        words = (word.strip().removesuffix(".") for word in listed(given["abbreviations"]))
         given["abbreviations"] = tuple(sorted(set(words) - {""}))
     if "language" in given:
         given["language"] = re.split("[-_]", str(given["language"]))[0].lower()
@@ -100,13 +100,14 @@ def given_settings(options: Mapping[str, Any]) -> dict[str, Any]:
     return given
 
 
-def _listed(value: Any) -> list[Any]:
-    return value.split(",") if isinstance(value, str) else list(value)
+def listed(value: Any) -> list[Any]:
+    """A list, or a string with commas between its items."""
+    return [item.strip() for item in value.split(",")] if isinstance(value, str) else list(value)
 
 
 def _percentages(ratios: Any) -> tuple[float, ...]:
     try:
-        shares = [float(share) for share in _listed(ratios)]
+        shares = [float(share) for share in listed(ratios)]
     except (TypeError, ValueError):
         shares = []
     if len(shares) != 3 or min(shares) < 0 or not 0 < sum(shares) < math.inf:

@@ -158,7 +158,6 @@ class Store(Corpus):
 
         name, extension = os.fspath(path), extension_of(os.fspath(path))
         check_choice("extension", extension, [".arpa", ".counts", ".parquet"])
-        self.check_is_not_own(path)
         if extension == ".arpa":
             if split not in ("all", "train"):
                 raise UsageError("a model is always trained on train: leave out --split")
@@ -219,12 +218,7 @@ class Store(Corpus):
         """Writes one HTML page of charts and tables, which works offline."""
         from lmstore.report.page import write_report
 
-        self.check_is_not_own(path)
         write_report(self, self.path.stem, path, replace)
-
-    def check_is_not_own(self, output: str | os.PathLike[str]) -> None:
-        if os.path.realpath(output) == os.path.realpath(self.path):
-            raise UsageError(f"{output} is the store itself: name another file to write")
 
 
 def open(
@@ -248,6 +242,6 @@ def load_model(path: str | os.PathLike[str], **options: Any) -> "Model":
             raise UsageError(
                 f"an ARPA file is a finished model, so {min(unusable)} cannot be chosen for it"
             ) from None
-        return ArpaModel(os.fspath(path), Settings(**(text or PRETOKENIZED)))
+        return ArpaModel(os.fspath(path), Settings(**(text or PRETOKENIZED)), threads)
     store.settings.check_agrees(text)
     return store.model(**options)

@@ -168,6 +168,12 @@ def test_top_with_wildcards(make_store):
         ("the </s>", 1),
     ]
     assert store.top(pattern="d*y </s>").fetchall() == [("day </s>", 2)]
+    rare = make_store("ɐɑ ǂa / xɑ ƿa")
+    assert [rare.top(pattern=word).fetchall() for word in ("ɐɑ", "ǂa", "ƿ*")] == [
+        [("ɐɑ", 1)],
+        [("ǂa", 1)],
+        [("ƿa", 1)],
+    ]
     assert store.top(pattern="100%").fetchall() == [("100%", 1)]
     assert rows("top", store.path, "--n", "2", "--limit", "1") == [{"ngram": "of the", "count": 4}]
 

@@ -250,3 +250,24 @@ def test_a_path_pattern_looks_in_the_file_name_first(store, tmp_path):
         store, write(tmp_path / "run1999/2020.txt", "A."), path_pattern=r"(?P<year>\d{4})"
     )
     assert metadata(store) == [{"year": "2020"}]
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.parquet.gzip", None])
+@pytest.mark.parametrize("years", [pd.RangeIndex(1999, 2001), pd.Index([1999, 2000])])
+def test_a_frame_keeps_its_index_and_times(store, tmp_path, name, years):
+    times = pd.to_datetime(["2020-01-01 10:00"] * 2).astype("datetime64[ns]")
+    frame = pd.DataFrame({"text": ["One.", "Two."], "at": times}, years.rename("year"))
+    if name:
+        frame.to_parquet(tmp_path / name)
+        run("ingest", store, tmp_path / name)
+    else:
+        lmstore.ingest(store, frame)
+    assert [json.loads(row[0]) for row in query(store, "select metadata from documents")] == [
+        {"at": "2020-01-01T10:00:00", "year": year} for year in (1999, 2000)
+    ]
+
+
+def test_a_date_out_of_range_names_its_column(store, tmp_path):
+    table = pa.table({"text": ["One."], "until": pa.array([2**31 - 1], pa.date32())})
+    pq.write_table(table, tmp_path / "a.parquet")
+    assert "the column 'until'" in rejection(store, tmp_path / "a.parquet")

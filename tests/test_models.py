@@ -6,7 +6,7 @@ import math
 import pyarrow.parquet as pq
 import pytest
 from pytest import approx
-from support import SAM, rows, run, shared, write
+from support import SAM, rows, run, shared, texts, write
 
 import lmstore
 
@@ -151,6 +151,7 @@ def test_a_loosely_written_arpa_file(tmp_path, text):
         ("-0.30103 a", "oops a", "line 6 .* 'oops' is not a number"),
         ("-0.30103 a", "nan a", "line 6 .* not a number"),
         ("-0.30103 a", "-0.30103", "line 6 .* 1 word"),
+        ("-0.30103 </s>", "-0.30103 a", "line 7 .* already among the 1-grams"),
         ("-0.30103 a\n", "", "line 7 .* 3 declared"),
         ("\\data\\", "", "neither a store nor an ARPA file"),
     ],
@@ -159,6 +160,37 @@ def test_a_malformed_arpa_file_names_its_line(tmp_path, old, new, message):
     (tmp_path / "a.arpa").write_text(SMALL_ARPA.replace(old, new))
     with pytest.raises(lmstore.LmstoreError, match=message):
         lmstore.load_model(tmp_path / "a.arpa")
+
+
+def test_arpa_words_in_either_unicode_form(tmp_path):
+    words = "-1 caf\u00e9\n-2 cafe\u0301\n-3 the\u0301\n"
+    text = SMALL_ARPA.replace("   3", "5").replace("-0.30103 a\n", words)
+    model = lmstore.load_model(write(tmp_path / "a.arpa", text))
+    assert [model.probability(word) for word in ("caf\u00e9", "th\u00e9")] == approx([0.1, 0.001])
+
+    mixed = text.replace("5\n", "5\nngram 2=1\n").replace(
+        "\\end", "\\2-grams:\n-1 <s> th\u00e9\n\\end"
+    )
+    with pytest.raises(lmstore.LmstoreError, match=r"line 12 .* 'thé' .* another Unicode form"):
+        lmstore.load_model(write(tmp_path / "a.arpa", mixed))
+    (tmp_path / "a.arpa").write_bytes(text.encode("latin-1", "ignore"))
+    with pytest.raises(lmstore.LmstoreError, match="convert the model to UTF-8"):
+        lmstore.load_model(tmp_path / "a.arpa")
+
+
+def test_no_output_replaces_a_store(make_store):
+    store, other = make_store("a b"), make_store("c d")
+    for path in (store.path, other.path):
+        for output in (store.model().export, store.report):
+            with pytest.raises(lmstore.LmstoreError, match="is a store"):
+                output(path, replace=True)
+    assert (texts(store.path), texts(other.path)) == (["a b"], ["c d"])
+
+
+def test_mix_knows_an_arpa_file_by_its_content(make_store, tmp_path):
+    models = make_store("a b / a a").path, write(tmp_path / "small.lm", SMALL_ARPA)
+    found = rows("mix", *models, "--order", 2, "--tune", write(tmp_path / "dev.txt", "a a"))
+    assert sum(row["weight"] for row in found[:2]) == approx(1)
 
 
 def test_arpa_text_is_pretokenized_unless_options_are_given(tmp_path):

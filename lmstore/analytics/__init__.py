@@ -1,1 +1,1 @@
-"""Corpus analytics: thin calls to the views and macros in the schema."""
+"""Corpus analytics, mostly through the views and macros in the schema."""

@@ -1,22 +1,20 @@
 """Questions about a corpus. Each answer is a DuckDB relation."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
+from lmstore.analytics.top import pattern_tokens, top_query
 from lmstore.errors import LmstoreError, UsageError, check_choice, check_range, choices_hint
-from lmstore.schema import END, SPLITS, START
+from lmstore.schema import SPLITS
 from lmstore.settings import Settings
 from lmstore.storage.connection import literal, value
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_matrix
+    from lmstore.analytics.matrices import Matrix
 
 MEASURES = ("log_likelihood", "pmi", "t_score", "dice")
-WEIGHTINGS = {"count": "count", "presence": "1::bigint", "tf_idf": "tf_idf"}
 
 
 class Corpus:
@@ -54,7 +52,7 @@ class Corpus:
         markers: bool = False,
     ) -> DuckDBPyRelation:
         """The commonest n-grams. In a pattern, * stands for a word or a part of one."""
-        tokens = self._pattern_tokens(pattern) if pattern else []
+        tokens = pattern_tokens(pattern, self.settings) if pattern else []
         if tokens and n not in (None, len(tokens)):
             raise UsageError(f"the pattern has {len(tokens)} tokens, but n is {n}: leave n out")
         n = len(tokens) or (1 if n is None else n)
@@ -64,32 +62,8 @@ class Corpus:
                 f"the store has order {self.settings.order}, so it has no {n}-grams: "
                 f"use `concordance`, or ingest with --order {n}"
             )
-        conditions = ["true"]
-        for place, token in enumerate(tokens or ["*"] * n, 1):
-            if token != "*":
-                like = literal(re.sub(r"([%_\\])", r"\\\1", token).replace("*", "%"))
-                conditions.append(
-                    f"w{place} in (select word_id from lm_words where word like {like} escape '\\')"
-                )
-            if "*" in token and not markers:
-                conditions.append(f"w{place} not in ({START}, {END})")
         _split(split)
-        count = " + ".join(f"{name}_count::bigint" for name in SPLITS if split in (name, "all"))
-        places = range(1, n + 1)
-        words = ", ".join(f"w{place}" for place in places)
-        # Words are spelled out only for the rows that reach the limit's count.
-        query = f"""
-            with matching as not materialized (
-                select {words}, {count} as count from lm_counts_{n}
-                where count > 0 and {" and ".join(conditions)}
-            ),
-            highest as (select count from matching order by count desc limit {_limit(limit)}),
-            shown as materialized (from matching where count >= (select min(count) from highest))
-            select concat_ws(' ', {", ".join(f"t{place}.word" for place in places)}) as ngram, count
-            from shown {" ".join(f"join lm_words t{at} on t{at}.word_id = w{at}" for at in places)}
-            order by count desc, ngram
-        """
-        return self._rows(query, limit)
+        return self._rows(top_query(tokens or ["*"] * n, split, _limit(limit), markers), limit)
 
     def collocations(
         self,
@@ -178,7 +152,6 @@ class Corpus:
         split: str = "all",
         limit: int | None = 20,
     ) -> DuckDBPyRelation:
-        """PMI overrates rare words, so `min_count` defaults to 1 per 100,000 tokens, up to 20."""
         check_range("window", window, 1, 100)
         tokens = self.tokenize(word)
         known = f"select count(*) from lm_word_counts() where split = {_split(split)} and word = ?"
@@ -186,15 +159,10 @@ class Corpus:
             raise LmstoreError(
                 f"{word!r} is not a word of this store: `lmstore top` lists those that are"
             )
-        if min_count is None:
-            min_count = min(
-                20, 1 + value(self.connection, "select sum(tokens) from lm_documents") // 100_000
-            )
-        check_range("min_count", min_count, 1)
-        return self._rows(
-            f"from similar_words({literal(tokens[0])}, {window}, {min_count}, {_split(split)})",
-            limit,
-        )
+        if min_count is not None:
+            check_range("min_count", min_count, 1)
+        arguments = f"{literal(tokens[0])}, {window}, {min_count or 'null'}, {_split(split)}"
+        return self._rows(f"from similar_words({arguments})", limit)
 
     def similar_documents(
         self, document: int | str, split: str = "all", limit: int | None = 20
@@ -212,49 +180,17 @@ class Corpus:
             )
         return self._rows(f"from similar_documents({found[0][0]}, {_split(split)})", limit)
 
-    def bag_of_words(self, weighting: str = "count") -> tuple["csr_matrix", list[str]]:
+    def bag_of_words(self, weighting: str = "count") -> "Matrix":
         """A row for each document, by document_id, and a column for each word of the vocabulary."""
-        import numpy as np
-        from scipy.sparse import csr_matrix
+        from lmstore.analytics.matrices import bag_of_words
 
-        check_choice("weighting", weighting, WEIGHTINGS)
-        relation = (
-            "lm_document_vectors('all')" if weighting == "tf_idf" else "lm_document_counts('all')"
-        )
-        cells = self.connection.sql(
-            f"select document_id, word_id, {WEIGHTINGS[weighting]} as weight from {relation}"
-        ).fetchnumpy()
-        documents = self.connection.sql(
-            "select document_id from documents order by document_id"
-        ).fetchnumpy()["document_id"]
-        words = self.connection.sql(
-            "select word_id, word from lm_word_counts() where split = 'all' order by word"
-        ).fetchnumpy()
-        columns = np.zeros(words["word_id"].max(initial=0) + 1, np.int32)
-        columns[words["word_id"]] = np.arange(len(words["word"]))
-        places = np.searchsorted(documents, cells["document_id"]), columns[cells["word_id"]]
-        return csr_matrix((cells["weight"], places), (len(documents), len(words["word"]))), words[
-            "word"
-        ].tolist()
+        return bag_of_words(self.connection, weighting)
 
-    def one_hot(self, text: str) -> tuple["csr_matrix", list[str]]:
+    def one_hot(self, text: str) -> "Matrix":
         """A row for each token of the text, with the columns of `bag_of_words`."""
-        from scipy.sparse import csr_matrix
+        from lmstore.analytics.matrices import one_hot
 
-        tokens = self.tokenize(text)
-        vocabulary = [
-            word
-            for (word,) in self.connection.sql(
-                "select word from vocabulary order by dimension"
-            ).fetchall()
-        ]
-        cells = self.connection.execute(
-            "select position - 1, dimension from one_hot(?) where dimension is not null", [tokens]
-        ).fetchall()
-        places = [row for row, _ in cells], [column for _, column in cells]
-        return csr_matrix(
-            ([1] * len(cells), places), (len(tokens), len(vocabulary)), dtype=int
-        ), vocabulary
+        return one_hot(self.connection, self.tokenize(text))
 
     def tokenize(self, text: str) -> list[str]:
         """The tokens that the store's settings make of a text."""
@@ -271,26 +207,6 @@ class Corpus:
                 f"the phrase {phrase!r} must be a part of one sentence, with at least one token"
             )
         return f"[{', '.join(map(literal, tokens))}]"
-
-    def _pattern_tokens(self, pattern: str) -> list[str]:
-        from lmstore.text.tokenizer import tokens_of
-
-        # A run of letters carries each wildcard and marker through the tokenizer, inside its word.
-        by_character = self.settings.tokenizer == "characters"
-        stand_ins = {"*": "ƿ", "<s>": "ǂ", "</s>": "ǁ"}
-        for symbol, letter in stand_ins.items():
-            pattern = pattern.replace(symbol, letter)
-        unstemmed = replace(self.settings, normalize="none")
-        tokens = []
-        for part in [pattern] if by_character else pattern.split():
-            settings = unstemmed if stand_ins["*"] in part else self.settings
-            tokens += [token for sentence in tokens_of(part, settings) for token in sentence]
-        if not tokens:
-            raise UsageError("the pattern has no tokens under the store's settings")
-        return [
-            token.translate({ord(letter): symbol for symbol, letter in stand_ins.items()})
-            for token in tokens
-        ]
 
     def _check_field(self, field: str) -> None:
         if not value(

@@ -163,6 +163,5 @@ def trend(
         if chart:
             from lmstore.report.page import write_trend
 
-            source.check_is_not_own(chart)
             write_trend(records, by, chart, replace)
         print_rows(found.columns, (list(each.values()) for each in records), format)

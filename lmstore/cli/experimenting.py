@@ -16,7 +16,7 @@ from lmstore.cli.options import (
 )
 from lmstore.cli.rows import Format, print_records, print_relation
 from lmstore.cli.terminal import note, showing_progress
-from lmstore.errors import LmstoreError
+from lmstore.errors import LmstoreError, NoSuchRun
 
 
 @app.command(epilog="Example: lmstore experiment news.duckdb baseline.toml --format latex")
@@ -88,9 +88,7 @@ def print_runs(store: Path, run_ids: Sequence[int], format: Format, quiet: bool 
     with opened(store) as source:
         signatures = dict(source.sql("select run_id, signature from runs").fetchall())
         if unknown := set(run_ids) - signatures.keys():
-            raise LmstoreError(
-                f"the store has no run {min(unknown)}: `lmstore runs` lists those that it has"
-            )
+            raise NoSuchRun(min(unknown))
         if format in (Format.TABLE, Format.MARKDOWN, Format.LATEX):
             print_records(paper_rows(source.connection, run_ids), format)
         else:

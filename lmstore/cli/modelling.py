@@ -27,6 +27,7 @@ from lmstore.cli.options import (
 from lmstore.cli.rows import Format, print_records, print_rows, print_tables
 from lmstore.cli.terminal import note
 from lmstore.errors import UsageError
+from lmstore.settings import listed
 
 
 @app.command(
@@ -49,15 +50,15 @@ def evaluate(
     """Measure the perplexity of models on a store's splits."""
     from lmstore.store import Store
 
-    if order and not all(each.isdecimal() for each in _listed(order)):
+    if order and not all(each.isdecimal() for each in listed(order)):
         raise UsageError(f"order must be a list such as 1,2,3, not {order!r}")
-    orders = [int(each) for each in _listed(order)] if order else None
+    orders = [int(each) for each in listed(order)] if order else None
     with Store(store, options.pop("memory", None), options.pop("threads", None)) as source:
         rows = source.evaluate(
-            _listed(split) if split else None, orders, _listed(smoothing), **options
+            listed(split) if split else None, orders, listed(smoothing), **options
         )
     print_records([row.row() for row in rows], format)
-    for empty in set(_listed(split) if split else ()) - {row.split for row in rows}:
+    for empty in set(listed(split) if split else ()) - {row.split for row in rows}:
         note(f"note: {empty} has no text, so it has no row")
 
 
@@ -203,18 +204,15 @@ def mix(
 ) -> None:
     """Mix models linearly, with weights given or fitted."""
     from lmstore.models.mixture import Mixture
-    from lmstore.reading.formats import extension_of
+    from lmstore.storage.connection import is_database
     from lmstore.store import load_model
 
     if len(models) < 2 or not (tune or (weights and score)):
         raise UsageError("give two or more models, and --tune FILE; or --weights and --score FILE")
     # A model's options are for the stores, as an ARPA file is already made.
-    text = {name: value for name, value in options.items() if name in TEXT}
+    text = {name: value for name, value in options.items() if name in TEXT | BUDGET}
     mixture = Mixture(
-        [
-            load_model(path, **(text if extension_of(path.name) == ".arpa" else options))
-            for path in models
-        ],
+        [load_model(path, **(options if is_database(path) else text)) for path in models],
         weights,
     )
     tuning = list(lines_of(tune, encoding)) if tune else []
@@ -224,26 +222,4 @@ def mix(
         print_tables(mixture.scored(lines_of(score, encoding)), format)
         note(f"weights: {','.join(f'{weight:.6g}' for weight in mixture.weights)}")
         return
-    scorers = [mixture.alone(place) for place in range(len(models))]
-    rows = zip(
-        [*map(str, models), "mixture"],
-        [*mixture.weights, None],
-        (each.total(tuning) for each in (*scorers, mixture)),
-        strict=True,
-    )
-    print_records(
-        [
-            {
-                "model": name,
-                "weight": weight,
-                "perplexity": total.perplexity,
-                "perplexity_known": total.perplexity_known,
-            }
-            for name, weight, total in rows
-        ],
-        format,
-    )
-
-
-def _listed(text: str) -> list[str]:
-    return [item.strip() for item in text.split(",")]
+    print_records(mixture.compared(tuning, [str(path) for path in models]), format)

@@ -11,7 +11,7 @@ from duckdb import DuckDBPyConnection
 
 from lmstore.counting.tables import count_temporarily, shadow_counts
 from lmstore.counting.tally import BY_SPLIT, Tally
-from lmstore.errors import LmstoreError
+from lmstore.errors import EmptyTrain, LmstoreError
 from lmstore.experiments import bootstrap
 from lmstore.experiments.design import Design
 from lmstore.experiments.folds import MOST_AT_ONCE, FoldGroup
@@ -56,7 +56,8 @@ class Grid:
         ]
         rows = []
         for number, limit in enumerate(limits):
-            kept = self._recount(as_stored, limit) if limit or recount or number else None
+            # An earlier vocabulary leaves its own counts in the place of the stored ones.
+            kept = self._recount(as_stored, limit) if limit or recount or number > 0 else None
             for step, row in enumerate(self._rows_for(limit, kept), 1):
                 rows.append(row)
                 progress("Scoring", (number + step / self._steps) / len(limits))
@@ -174,10 +175,7 @@ class Grid:
     def _check_has_text(self) -> None:
         design = self._design
         if not len(self._sample.hashes(as_stored, TRAIN)):
-            raise LmstoreError(
-                "the train split is empty, so there is no model: "
-                "ingest more text, or name some with --train"
-            )
+            raise EmptyTrain
         if not self._held_out and not design.folds:
             raise LmstoreError(
                 "dev and test are both empty: name text with --dev or --test, or set folds"

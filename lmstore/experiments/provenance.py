@@ -95,4 +95,5 @@ def restore_sources(
 
 
 def _reading(source: Source) -> str:
-    return " ".join(source.reading[:3])
+    reading = source.reading
+    return f"{reading.format} {reading.encoding} {reading.text_field}"

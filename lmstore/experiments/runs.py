@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from lmstore.errors import LmstoreError
+from lmstore.errors import LmstoreError, NoSuchRun
 from lmstore.experiments.design import Design, load_design
 from lmstore.experiments.grid import Grid, Row
 from lmstore.experiments.provenance import provenance, restore_sources
@@ -92,9 +92,7 @@ def reproduce(
             "select config, sources from lm_runs where run_id = ?", [run_id]
         ).fetchall()
         if not runs:
-            raise LmstoreError(
-                f"the store has no run {run_id}: `lmstore runs` lists those that it has"
-            )
+            raise NoSuchRun(run_id)
         config, sources = map(json.loads, runs[0])
         recorded = records_of(session.sql("from lm_results where run_id = ?", params=[run_id]))
         restore_sources(session, settings, sources)

@@ -8,12 +8,12 @@ from duckdb import DuckDBPyConnection
 
 from lmstore.errors import check_range
 from lmstore.models.vocabulary import with_unknowns
-from lmstore.runtime.arrays import Flags, Ints, Keys, from_lists
+from lmstore.runtime.arrays import Flags, Ints, Keys
 from lmstore.runtime.workspace import Workspace
 from lmstore.schema import TEST, TRAIN
 from lmstore.settings import Settings
 from lmstore.storage.bulk import batches, stored_words
-from lmstore.text.hashing import draws, hash_runs, hash_words
+from lmstore.text.hashing import draws, hash_sentences, hash_words
 
 LEFT_OUT = 255
 Division = Callable[[Ints, Keys], Ints]
@@ -107,14 +107,13 @@ def fold_table(session: DuckDBPyConnection, settings: Settings, count: int, seed
 def _hashed(
     session: DuckDBPyConnection, settings: Settings, split: str
 ) -> Iterator[pa.RecordBatch]:
-    word_hashes = hash_words(stored_words(session).cast(pa.string()))
+    word_hashes = hash_words(stored_words(session))
     query = (
         f"select document_id, position, split_id, word_ids, token_hash from lm_stream('{split}') "
         "join lm_documents using (document_id)"
     )
     for batch in batches(session, query, 50_000):
-        ids, offsets = from_lists(batch["word_ids"])
-        hashes = pa.array(hash_runs(word_hashes.take(ids), offsets))
+        hashes = pa.array(hash_sentences(word_hashes, batch["word_ids"]))
         deciding = batch["token_hash"] if settings.split_by == "document" else hashes
         yield (
             batch.drop_columns("token_hash")

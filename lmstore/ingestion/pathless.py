@@ -9,8 +9,6 @@ from typing import Any
 from lmstore.errors import UsageError
 from lmstore.ingestion.request import Request
 
-_ROWS_AT_ONCE = 10_000
-
 
 def spool_pathless(request: Request, folder: str) -> Request:
     """Copies standard input, pipes and Python's texts to files, which can be read more than once.
@@ -55,9 +53,13 @@ def _write_records(texts: Any, path: str) -> None:
 def _records(texts: Any) -> Iterable[Any]:
     import pyarrow as pa
 
+    from lmstore.reading.columnar import ROWS_AT_ONCE, records_in
+
     if isinstance(texts, str | bytes):
         return [texts]
     if hasattr(texts, "itertuples"):
+        if named := [name for name in texts.index.names if name and name not in texts.columns]:
+            texts = texts.reset_index(named)
         # Arrow refuses the columns of mixed types that pandas allows.
         return (
             dict(zip(map(str, texts.columns), row, strict=True))
@@ -70,8 +72,8 @@ def _records(texts: Any) -> Iterable[Any]:
         return (
             row
             for batch in batches
-            for start in range(0, len(batch), _ROWS_AT_ONCE)
-            for row in batch[start : start + _ROWS_AT_ONCE].to_pylist()
+            for start in range(0, len(batch), ROWS_AT_ONCE)
+            for row in records_in(batch[start : start + ROWS_AT_ONCE])
         )
     if hasattr(texts, "to_pylist"):
         return list(texts.to_pylist())

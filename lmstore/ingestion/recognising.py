@@ -13,10 +13,9 @@ from duckdb import DuckDBPyConnection
 from lmstore.ingestion.catalog import Source
 from lmstore.ingestion.planning import Arrival, Plan
 from lmstore.ingestion.tokenizing import Tokenized
-from lmstore.runtime.arrays import Ints, from_lists
 from lmstore.schema import SPLITS
 from lmstore.storage.bulk import Appender, batches, stored_words
-from lmstore.text.hashing import hash_runs, hash_words
+from lmstore.text.hashing import hash_sentences, hash_words
 
 _FEWEST_TELLING_TOKENS = 100
 """A file that shares less than this with a much longer one may do so by chance."""
@@ -116,14 +115,14 @@ def _overlaps(
 def _stored_sentences(
     session: DuckDBPyConnection, sources: list[Source]
 ) -> Iterator[pa.RecordBatch]:
-    word_hashes = hash_words(stored_words(session.execute("use published")).cast(pa.string()))
+    word_hashes = hash_words(stored_words(session.execute("use published")))
     query = (
         "select source_id, word_ids from lm_sentences join lm_documents using (document_id) "
         "where source_id in (select unnest(?::integer[]))"
     )
     for batch in batches(session, query, parameters=[[each.source_id for each in sources]]):
-        ids, offsets = from_lists(batch["word_ids"])
-        yield _rows(False, batch["source_id"], hash_runs(word_hashes.take(ids), offsets), offsets)
+        hashes = hash_sentences(word_hashes, batch["word_ids"])
+        yield _rows(False, batch["source_id"], hashes, batch["word_ids"])
 
 
 def _new_sentences(text: Tokenized, wanted: list[int]) -> Iterator[pa.RecordBatch]:
@@ -131,11 +130,13 @@ def _new_sentences(text: Tokenized, wanted: list[int]) -> Iterator[pa.RecordBatc
     for _, held in text.batches:
         batch = held.read()
         source_ids = source_of_document[batch["document"].to_numpy()]
-        rows = _rows(True, source_ids, batch["hash"], from_lists(batch["word_ids"])[1])
+        rows = _rows(True, source_ids, batch["hash"], batch["word_ids"])
         yield rows.filter(np.isin(source_ids, wanted))
 
 
-def _rows(is_new: bool, source_ids: object, hashes: object, offsets: Ints) -> pa.RecordBatch:
-    tokens = np.diff(offsets)
+def _rows(
+    is_new: bool, source_ids: object, hashes: object, word_ids: pa.ListArray
+) -> pa.RecordBatch:
+    tokens = word_ids.value_lengths()
     columns = {"source_id": source_ids, "hash": hashes, "tokens": tokens}
     return pa.record_batch({"is_new": np.full(len(tokens), is_new), **columns})

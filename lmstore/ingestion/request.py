@@ -54,7 +54,8 @@ class Input:
         )
 
 
-READ_OPTIONS = [each.name for each in fields(Input)][3:]
+READ_OPTIONS = ("glob", "input_format", "encoding", "text_field", "path_pattern")
+_JOB_OPTIONS = ("sync", "append", "dedupe", "memory", "threads", "wait")
 
 
 @dataclass(frozen=True)
@@ -85,9 +86,7 @@ class Request:
             raise UsageError(
                 "there is nothing to ingest: name a file, a folder or - for standard input"
             )
-        job = {
-            each.name: options.pop(each.name) for each in fields(cls)[3:] if each.name in options
-        }
+        job = {name: options.pop(name) for name in _JOB_OPTIONS if name in options}
         return cls(Path(store), inputs, given_settings(options), **job)
 
     @property

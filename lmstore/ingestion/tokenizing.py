@@ -18,7 +18,7 @@ from lmstore.runtime.budget import Budget
 from lmstore.runtime.progress import progress
 from lmstore.runtime.workspace import Held, Workspace
 from lmstore.settings import Settings
-from lmstore.text.hashing import hash_runs, hash_words
+from lmstore.text.hashing import hash_sentences, hash_words
 from lmstore.text.stream import END_OF_DOCUMENT
 from lmstore.text.tokenizer import tokenize
 
@@ -70,10 +70,11 @@ def tokenize_batch(
     settings: Settings, batch: TextBatch
 ) -> tuple[pa.RecordBatch, pa.RecordBatch, str]:
     stream, settings = tokenize(batch.text, settings, batch.annotated)
+    word_ids = as_lists(stream.ids, stream.offsets)
     sentences = {
         "document": stream.documents + batch.first_document,
-        "hash": hash_runs(hash_words(stream.types).take(stream.ids), stream.offsets),
-        "word_ids": as_lists(stream.ids, stream.offsets),
+        "hash": hash_sentences(hash_words(stream.types), word_ids),
+        "word_ids": word_ids,
     }
     return (
         pa.record_batch({"word": stream.types}),

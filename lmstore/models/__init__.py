@@ -1,1 +1,1 @@
-"""Language models to use: scoring, prediction, generation, spelling, ARPA and mixtures."""
+"""Language models to use: scoring, prediction, generation, ARPA and mixtures."""

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import IO
@@ -15,7 +16,8 @@ from lmstore.models.backoff import BackoffArrays, Grams, MissingContext
 from lmstore.models.model import Model
 from lmstore.reading import plain
 from lmstore.reading.decoding import open_text, readable
-from lmstore.runtime.arrays import Floats, Ints, flags
+from lmstore.runtime.arrays import Flags, Floats, Ints, flags
+from lmstore.runtime.budget import Budget
 from lmstore.schema import MARKERS, START
 from lmstore.settings import Settings
 
@@ -25,12 +27,17 @@ _NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)$"
 class ArpaModel(Model):
     smoothing = "arpa"
 
-    def __init__(self, path: str, settings: Settings, encoding: str = "utf-8") -> None:
+    def __init__(self, path: str, settings: Settings, threads: int | None = None) -> None:
+        self.threads = Budget.of(threads=threads).threads
         try:
-            with readable(path, "ARPA"), open_text(path, encoding) as file:
+            with readable(path, "ARPA"), open_text(path, "utf-8") as file:
                 self._arrays = _read(file)
         except UnreadableSource as error:
-            raise LmstoreError(f"{path}: {error}") from error
+            problem = str(error)
+            if isinstance(error.__cause__, UnicodeError):
+                # --encoding is that of the text to score.
+                problem = f"{problem.partition(':')[0]}: convert the model to UTF-8, as iconv does"
+            raise LmstoreError(f"{path}: {problem}") from error
         self.settings, self.order = settings, self._arrays.order
 
     def arrays(self, context_words: Iterable[str] | None = None) -> BackoffArrays:
@@ -164,31 +171,48 @@ def _assembled(sections: list[list[_Rows]]) -> BackoffArrays:
             for name in ("line_numbers", "log2_probabilities", "log2_backoffs")
         )
         if (words < 0).any():
-            raise _malformed(
-                numbers[(words < 0).any(axis=1)][0], "one of its words is not among the 1-grams"
-            )
+            place = int((words < 0).argmax())
+            word = pa.chunked_array([rows.words for rows in section])[place].as_py()
+            raise _malformed(numbers[place // n], _unlisted(word, listed))
         levels.append(
             Grams(list(words.T), probabilities.astype(np.float64), backoffs.astype(np.float64))
         )
         line_numbers.append(numbers)
 
+    if len(repeated := np.flatnonzero(_is_repeat(levels[0].words[0]))):
+        raise _malformed(line_numbers[0][repeated[0]], "its word is already among the 1-grams")
     log2_probabilities, log2_backoffs = np.full(len(listed), -np.inf), np.zeros(len(listed))
     log2_probabilities[levels[0].words[0]] = levels[0].log2_probabilities
     log2_backoffs[levels[0].words[0]] = levels[0].log2_backoffs
     log2_probabilities[START] = -np.inf
     vocabulary = pa.concat_arrays([pa.array(MARKERS), listed[len(MARKERS) :]])
-    # Tokens reach the model in NFC, so its words are composed too, unless that would merge some.
-    composed = pc.utf8_normalize(vocabulary, "NFC")
     try:
-        return BackoffArrays(
-            composed if len(composed.unique()) == len(composed) else vocabulary,
-            (log2_probabilities, log2_backoffs),
-            levels[1:],
-        )
+        return BackoffArrays(_composed(vocabulary), (log2_probabilities, log2_backoffs), levels[1:])
     except MissingContext as error:
         raise _malformed(
             line_numbers[error.n - 1][error.row], "its context is not listed as an n-gram"
         ) from error
+
+
+def _composed(words: pa.StringArray) -> pa.StringArray:
+    """Tokens reach the model in NFC, so each word is composed, unless another has that form."""
+    composed = pc.utf8_normalize(words, "NFC")
+    is_taken = flags(pc.is_in(composed, words))
+    is_taken |= _is_repeat(composed.dictionary_encode().indices.to_numpy())
+    return pc.if_else(is_taken, words, composed)
+
+
+def _is_repeat(values: Ints) -> Flags:
+    repeats = np.ones(len(values), bool)
+    repeats[np.unique(values, return_index=True)[1]] = False
+    return repeats
+
+
+def _unlisted(word: str, listed: pa.StringArray) -> str:
+    problem = f"{word[:40]!r} is not among the 1-grams"
+    if pc.index(pc.utf8_normalize(listed, "NFC"), unicodedata.normalize("NFC", word)).as_py() < 0:
+        return problem
+    return f"{problem}, which have it in another Unicode form; write the whole file in NFC"
 
 
 def _malformed(line_number: int | np.integer, problem: str) -> UnreadableSource:

@@ -6,7 +6,7 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from lmstore.errors import LmstoreError, UsageError, check_choice, check_range
+from lmstore.errors import EmptyTrain, LmstoreError, UsageError, check_choice, check_range
 from lmstore.models.evaluation import Evaluation
 from lmstore.models.parameters import checked_parameters
 from lmstore.schema import END, SPLITS, START, UNKNOWN
@@ -35,10 +35,7 @@ class Estimator:
         self.parameters = checked_parameters(smoothing, parameters, order)
         self.method = methods()[smoothing]
         if not has_text(session, "train"):
-            raise LmstoreError(
-                "the train split is empty, so there is no model: "
-                "ingest more text, or name some with --train"
-            )
+            raise EmptyTrain
         if self.method.needs_tuning and not self.parameters:
             self.parameters = {"weights": self._weights_fitted_on_dev()}
 

@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
-from lmstore.errors import LmstoreError, check_choice
+from lmstore.errors import LmstoreError, UsageError, check_choice
 from lmstore.models.estimator import IN_VOCABULARY, Estimator
-from lmstore.reading.formats import open_binary
+from lmstore.reading.formats import extension_of, open_binary
 from lmstore.runtime.arrays import from_strings
 from lmstore.runtime.budget import parse_size
 from lmstore.runtime.workspace import map_in_threads
@@ -37,6 +37,8 @@ def export_arpa(estimator: Estimator, path: str, replace: bool) -> None:
             f"{method.name} has no back-off form for ARPA, since {reason}: "
             "choose another method, or export .counts"
         )
+    if extension_of(path) in (".counts", ".parquet"):
+        raise UsageError(f"a model is written as ARPA: for {path}, use the store's own export")
     conditions = [IN_VOCABULARY, *["train_count > 0"] * (order - 1)]
     sizes = [
         value(session, f"select count(*) from lm_counts_{n} where {listed}")

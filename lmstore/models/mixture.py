@@ -1,7 +1,7 @@
 """Linear mixtures of models."""
 
 from collections.abc import Iterable, Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -48,6 +48,7 @@ class Mixture(Scorer):
         self.models, self.settings = list(models), stores[0]
         self.weights: list[float] = (shares / shares.sum()).tolist()
         self.order = max(model.order for model in models)
+        self.threads = min(model.threads for model in models)
         vocabularies = [model.load().arrays().words for model in models]
         self._words = pa.concat_arrays(vocabularies).unique()
         self._unknown_shares = [1 / (len(self._words) - len(words) + 1) for words in vocabularies]
@@ -65,6 +66,22 @@ class Mixture(Scorer):
     def alone(self, place: int) -> "Mixture":
         """One of the models over the mixture's vocabulary, so that their perplexities compare."""
         return Mixture(self.models, [float(each == place) for each in range(len(self.models))])
+
+    def compared(self, lines: Sequence[str], names: Sequence[str]) -> list[dict[str, Any]]:
+        """A row for each model and one for the mixture, with their perplexities on the text."""
+        scorers = [*map(self.alone, range(len(self.models))), self]
+        totals = (scorer.total(lines) for scorer in scorers)
+        return [
+            {
+                "model": name,
+                "weight": weight,
+                "perplexity": total.perplexity,
+                "perplexity_known": total.perplexity_known,
+            }
+            for name, weight, total in zip(
+                [*names, "mixture"], [*self.weights, None], totals, strict=True
+            )
+        ]
 
     def probability(self, word: str, context: Sequence[str] | str = ()) -> float:
         return sum(

@@ -6,6 +6,7 @@ from typing import Any
 
 from lmstore.errors import UsageError, check_choice
 from lmstore.schema.methods import methods
+from lmstore.settings import listed
 
 DEFAULT_SMOOTHING = "kneser_ney"
 _UPPER_BOUNDS = {"discount": 1.0, "alpha": 1.0}
@@ -43,9 +44,7 @@ def shared_out(given: Mapping[str, Any], smoothings: Sequence[str]) -> dict[str,
 
 def numbers(name: str, values: Any) -> list[float]:
     try:
-        return [
-            float(value) for value in (values.split(",") if isinstance(values, str) else values)
-        ]
+        return [float(value) for value in listed(values)]
     except (TypeError, ValueError):
         raise UsageError(f"{name} must be numbers such as 0.2,0.8, not {values!r}") from None
 

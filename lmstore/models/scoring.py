@@ -11,7 +11,6 @@ import pyarrow as pa
 from lmstore.errors import LmstoreError
 from lmstore.models.evaluation import Evaluation
 from lmstore.runtime.arrays import Flags, Floats, Ints, offsets_of, places_in_runs
-from lmstore.runtime.budget import Budget
 from lmstore.runtime.workspace import map_in_threads
 from lmstore.schema import END, MARKERS
 from lmstore.settings import Settings
@@ -33,6 +32,7 @@ class Scorer(ABC):
     settings: Settings
     order: int
     smoothing: str
+    threads: int
     gives_probabilities = True
 
     @abstractmethod
@@ -119,7 +119,7 @@ class Scorer(ABC):
         self._prepare()
         rest = iter(lambda: list(islice(remaining, LINES_PER_BATCH)), [])
         batches = (batch for group in ([first], rest) for batch in group)
-        yield from map_in_threads(predict, batches, Budget.of().threads)
+        yield from map_in_threads(predict, batches, self.threads)
 
     def _line_rows(self, texts: list[str], sentences: Stream, predicted: Predictions) -> pa.Table:
         lengths = np.diff(sentences.offsets)

@@ -17,6 +17,7 @@ from lmstore.models.model import Model
 from lmstore.runtime.arrays import Floats, flags
 from lmstore.schema import MARKERS, START, UNKNOWN
 from lmstore.settings import Settings
+from lmstore.storage.connection import value
 
 _MOST_CONTEXT_WORDS = 500
 """With more different words than this, a part of the model is hardly smaller than the whole."""
@@ -28,6 +29,7 @@ class StoredModel(Model):
         self.estimator, self.settings, self._partial = estimator, settings, partial
         self.order, self.smoothing = estimator.order, estimator.smoothing
         self.gives_probabilities = not estimator.method.scores_only
+        self.threads = value(estimator.session, "select current_setting('threads')")
         self._whole: BackoffArrays | None = None
         self._lower_orders: dict[int, StoredModel] = {}
 

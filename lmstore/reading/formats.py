@@ -1,6 +1,7 @@
 """Which format and compression a file's name stands for, and how a source is to be read."""
 
 import os
+import re
 from typing import IO, Any, NamedTuple
 
 FORMATS = {
@@ -11,6 +12,7 @@ FORMATS = {
     ".csv": "csv",
     ".tsv": "tsv",
     ".parquet": "parquet",
+    ".pq": "parquet",
     ".conllu": "conllu",
 }
 COMPRESSIONS = ("gz", "bz2", "xz", "zst")
@@ -41,7 +43,9 @@ def extension_of(path: str) -> str:
 
 
 def format_of(path: str) -> str:
-    return FORMATS.get(extension_of(path), "text")
+    # A name such as `a.parquet.gzip` tells of the compression inside the file.
+    inner = re.sub(r"(?i)(?<=\.parquet)\.(gzip|snappy|zstd|brotli|lz4)$", "", path)
+    return FORMATS.get(extension_of(inner), "text")
 
 
 def open_binary(path: str, mode: Any = "rb") -> IO[bytes]:

@@ -11,8 +11,9 @@ from typing import IO, Any
 from pydantic_core import from_json
 
 from lmstore.errors import UnreadableSource
-from lmstore.reading.decoding import BLOCK, LONGEST_UNIT, blocks, lines, open_text, too_long
-from lmstore.reading.formats import Reading, open_binary
+from lmstore.reading.columnar import parquet_records
+from lmstore.reading.decoding import LONGEST_UNIT, blocks, lines, open_text, too_long
+from lmstore.reading.formats import Reading
 
 Records = Iterator[tuple[int, Any]]
 
@@ -23,7 +24,7 @@ _SPACE = re.compile(r"\s*")
 
 def records(path: str, reading: Reading) -> Records:
     if reading.format == "parquet":
-        yield from _parquet(path)
+        yield from enumerate(parquet_records(path), 1)
         return
     quoted = reading.format != "tsv" or _is_quoted(path, reading)
     with open_text(path, reading.encoding) as file:
@@ -203,18 +204,3 @@ def _delimited(file: IO[str], reading: Reading, quoted: bool) -> Records:
                 f"give every field, and quote text that holds {delimiter!r}"
             )
         yield number, dict(zip(names, row, strict=False))
-
-
-def _parquet(path: str) -> Records:
-    import pyarrow.parquet as pq
-
-    with open_binary(path) as binary:
-        file = pq.ParquetFile(binary)
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        row_size = max(
-            (group.total_byte_size // max(1, group.num_rows) for group in groups), default=0
-        )
-        if row_size > 4 * LONGEST_UNIT:
-            raise too_long("a row")
-        batches = file.iter_batches(min(10_000, BLOCK // max(1, row_size) + 1), use_threads=False)
-        yield from enumerate(chain.from_iterable(batch.to_pylist() for batch in batches), 1)

@@ -23,9 +23,11 @@ _REAL_WORD_BITS = 1.0
 
 
 class Channel:
-    def __init__(self, forms: Mapping[str, float], confusions: Iterable[tuple[str, ...]]) -> None:
+    def __init__(
+        self, forms: Mapping[str, float], confusions: Iterable[tuple[str, ...]], threads: int
+    ) -> None:
         """`forms` are the known words in lower case, each with its log2 probability."""
-        self._forms = forms
+        self._forms, self._threads = forms, threads
         self._confusions = {word: group for group in confusions for word in group}
         self._by_length = defaultdict(list)
         for form in forms:
@@ -51,7 +53,7 @@ class Channel:
                     scorer=OSA.distance,
                     score_cutoff=edits,
                     dtype=np.uint8,
-                    workers=-1,
+                    workers=self._threads,
                 )
                 for form, row in zip(typed, distances, strict=True):
                     self._candidates[form] = self._likeliest_slips(

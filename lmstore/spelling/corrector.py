@@ -55,7 +55,8 @@ class Corrector:
         frequencies = dict(
             zip(self._forms, self._unigrams[list(self._forms.values())].tolist(), strict=True)
         )
-        self._channel = Channel(frequencies, load_language(settings.language, ()).confusions)
+        confusions = load_language(settings.language, ()).confusions
+        self._channel = Channel(frequencies, confusions, model.threads)
         self._spellings = _spelling_model(list(self._forms))
         query = (
             "select (1 + count_if(train_count = 1)) / (1 + sum(train_count)) from lm_counts_1 "

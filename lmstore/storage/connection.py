@@ -34,6 +34,13 @@ def records_of(relation: DuckDBPyRelation) -> list[dict[str, Any]]:
     return [dict(zip(relation.columns, row, strict=True)) for row in relation.fetchall()]
 
 
+def is_database(path: str | os.PathLike[str]) -> bool:
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return file.read(12).endswith(b"DUCK")
+
+
 def new_connection(memory: int, threads: int, spill_folder: Path) -> DuckDBPyConnection:
     # Stores are attached to a new in-memory database. Connecting to the path itself would return a
     # cached database, which goes on showing the old file after a publish.

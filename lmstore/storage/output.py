@@ -6,13 +6,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from lmstore.errors import LmstoreError
+from lmstore.errors import LmstoreError, UsageError
+from lmstore.storage.connection import is_database
 
 
 @contextmanager
 def new_file(path: str | os.PathLike[str], replace: bool) -> Iterator[Path]:
     """A temporary path with the same extension, which takes the place of `path` on success."""
     target = Path(os.path.realpath(path))
+    if is_database(target):
+        raise UsageError(f"{path} is a store or another DuckDB file: name another file to write")
     if target.exists() and not replace:
         raise LmstoreError(f"{path} already exists: pass --replace to overwrite it")
     if not target.parent.is_dir():

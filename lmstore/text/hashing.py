@@ -9,7 +9,15 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from lmstore.runtime.arrays import Floats, Ints, Keys, from_strings, places_in_runs, sum_runs
+from lmstore.runtime.arrays import (
+    Floats,
+    Ints,
+    Keys,
+    from_lists,
+    from_strings,
+    places_in_runs,
+    sum_runs,
+)
 
 
 def mix(values: Keys) -> Keys:
@@ -33,8 +41,14 @@ def hash_runs(values: Keys, offsets: Ints) -> Keys:
 
 
 def hash_words(words: pa.StringArray) -> Keys:
-    text, offsets = from_strings(words)
+    text, offsets = from_strings(words.cast(pa.string()))
     return hash_runs(text.astype(np.uint64), offsets)
+
+
+def hash_sentences(word_hashes: Keys, sentences: pa.ListArray) -> Keys:
+    """`sentences` are lists of places in `word_hashes`."""
+    ids, offsets = from_lists(sentences)
+    return hash_runs(word_hashes.take(ids), offsets)
 
 
 def draws(hashes: Keys, seed: int, purpose: str) -> Floats:

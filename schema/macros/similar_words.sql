@@ -1,10 +1,14 @@
 -- One row per other word, by the cosine of their vectors of positive PMI with the words up to `width`
 -- tokens away in a sentence. Words seen fewer than `min_count` times are neither compared nor contexts.
-create or replace macro similar_words(target_word, width := 2, min_count := 5, split := 'all') as table
+-- PMI overrates rare words, so by default that is 1, and 1 more for each 100,000 tokens, up to 20.
+create or replace macro similar_words(target_word, width := 2, min_count := null, split := 'all') as table
 with kept as materialized (
     select word_id, word
     from lm_word_counts() as words
-    where words.split = split and (count >= min_count or word = target_word)
+    where words.split = split and (
+        word = target_word
+        or count >= coalesce(min_count, (select least(20, 1 + sum(tokens) // 100000) from lm_documents))
+    )
 ),
 ordered_pairs as materialized (
     select least(earlier, later) as a, greatest(earlier, later) as b, count(*) as count

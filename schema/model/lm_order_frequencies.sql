@@ -1,8 +1,8 @@
--- One row per distinct prediction in a split, from a model's rows for it. f1, f2... are the word's
+-- One row per distinct prediction in dev, from a model's rows for it. f1, f2... are the word's
 -- relative frequencies in train at each order, or NULL where train lacks that context.
 create or replace macro lm_order_frequencies(model_rows, model_order) as table
 select
-    {{ splits | each('predicted.{}_count') }},
+    predicted.dev_count,
     {{ orders | each('gram_{0}.frequency as f{0}') }}
 from lm_predictions(model_rows, model_order) as predicted
 {% for n in orders %}
