@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from lmstore.ingestion.job import ingest, remove
     from lmstore.ingestion.request import Input, SourcesRejected
     from lmstore.models.mixture import Mixture
+    from lmstore.storage.upgrading import upgrade
     from lmstore.store import Store, load_model, open
 
 # Python started in a source checkout finds this folder first, and there schema/ and flows/ lie
@@ -37,6 +38,7 @@ _HOMES = {
     "open": "store",
     "remove": "ingestion.job",
     "reproduce": "experiments.runs",
+    "upgrade": "storage.upgrading",
 }
 __all__ = [
     "Input",
@@ -51,6 +53,7 @@ __all__ = [
     "open",
     "remove",
     "reproduce",
+    "upgrade",
 ]
 
 

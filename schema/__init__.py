@@ -3,7 +3,8 @@
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Raised with any change to the tables, views or macros that lmstore's own code relies on."""
 STORAGE_VERSION = "v1.4.0"
 
 MARKERS = ("<unk>", "<s>", "</s>")

@@ -25,7 +25,11 @@ def install(connection: DuckDBPyConnection, order: int) -> None:
         _comment(connection, f"table {table.name}", table.comment or "")
     for word_id, marker in enumerate(MARKERS):
         connection.execute("insert into lm_words values (?, ?)", [word_id, marker])
+    install_definitions(connection, order)
 
+
+def install_definitions(connection: DuckDBPyConnection, order: int) -> None:
+    """The macros and views, in the place of any that have their names."""
     shared_comments = tomllib.loads((FOLDER / "views" / "columns.toml").read_text("utf-8"))
     for header, kind, name, sql in _definitions(order):
         with _stand_ins(connection, sql if kind == "view" else ""):

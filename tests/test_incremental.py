@@ -359,6 +359,39 @@ def test_text_of_a_lost_held_out_file_waits_for_its_split(store, lost, files):
     assert in_split(store, "test") == sorted(line for lines in files for line in lines)
 
 
+@pytest.mark.parametrize(
+    ("files", "outcome"),
+    [
+        ({"train/b.txt": HELD[1:]}, "followed"),
+        ({"b.txt": HELD[1:], "a.txt": ["new test"]}, "followed"),
+        ({"body.txt": HELD[1:]}, "rejected"),
+        ({"a.txt": HELD[:35], "b.txt": HELD[35:]}, "rejected"),
+        ({f"{n}.txt": [line] for n, line in enumerate(HELD)}, "rejected"),
+        ({"b.txt": [*HELD[1:], "\0"]}, "rejected"),
+    ],
+)
+def test_held_out_text_reaches_train_by_no_move(store, lost, files, outcome):
+    write(lost / "train/more.txt", "more")
+    lmstore.ingest(store, train=lost / "train")
+    for name, lines in files.items():
+        write(lost / name, " / ".join(lines))
+    for _ in range(2):
+        done = run("ingest", store, lost, "--sync", code=int(outcome == "rejected"))
+        assert in_split(store, "train") == ["body", "more"], done.stderr
+        assert set(in_split(store, "test")) >= set(HELD[outcome == "followed" :])
+
+
+def test_merged_dev_and_test_files_are_rejected(store, lost):
+    dev = write(lost / "dev.txt", " / ".join(OTHER[:40]))
+    lmstore.ingest(store, dev=dev)
+    dev.unlink()
+    write(lost / "all.txt", " / ".join(HELD + OTHER[:40]))
+    before = query(store, "from sources order by all")
+    for _ in range(2):
+        assert "held-out file" in run("ingest", store, lost, "--sync", code=1).stderr
+        assert query(store, "from sources order by all") == before
+
+
 def test_the_same_pathless_text_is_stored_once(store):
     text = lmstore.Input(texts=["A b."])
     assert changes(store, [text, text]) == {"added": 1}

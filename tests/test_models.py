@@ -3,6 +3,7 @@
 import gzip
 import math
 
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 from pytest import approx
@@ -257,12 +258,25 @@ def test_stupid_backoff_ranks_lines_with_unknown_words(make_store):
     assert ranked["text"].to_pylist() == ["I am Bob", "am I Bob"]
 
 
-def test_an_arpa_export_that_spills_is_the_same(wikitext, tmp_path, monkeypatch):
+def test_an_arpa_export_that_spills_is_the_same(wikitext, tmp_path):
     wikitext.export(tmp_path / "whole.arpa", order=3)
-    monkeypatch.setattr("lmstore.models.export._BYTES_PER_NGRAM", 10**9)
-    wikitext.export(tmp_path / "spilled.arpa", order=3)
+    with lmstore.open(wikitext.path) as store:
+        model = store.model(order=3)
+        model.estimator.session.execute("set debug_force_external = true")
+        model.export(tmp_path / "spilled.arpa")
     whole, spilled = (
         lmstore.load_model(tmp_path / f"{name}.arpa") for name in ("whole", "spilled")
     )
     lines = (wikitext.path.parent / "test.txt").read_text("utf-8").split("\n")[:300]
     assert spilled.total(lines).perplexity == approx(whole.total(lines).perplexity)
+
+
+def test_a_model_that_nearly_fits_the_budget_is_evaluated(store, tmp_path):
+    words = np.random.default_rng(0).zipf(1.2, (180_000, 20)) % 200_000
+    np.savetxt(tmp_path / "a.txt", words, "%d")
+    lmstore.ingest(store, tmp_path / "a.txt", pretokenized=True)
+    ample, tight = (
+        [row["perplexity"] for row in rows("evaluate", store, "--smoothing", "katz", *budget)]
+        for budget in ([], ["--memory", "500MB"])
+    )
+    assert tight == approx(ample, rel=1e-9)

@@ -165,3 +165,12 @@ def test_score_tokens_takes_markers_as_given(make_store):
         for tokens in (["<s>", "I", "</s>"], ["I"])
     )
     assert marked == bare
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [("'tset'", "split must be"), ("'dev', smoothing := 'stupid_backoff'", "has no perplexity")],
+)
+def test_the_evaluate_macro_names_a_bad_argument(make_store, arguments, message):
+    with pytest.raises(duckdb.Error, match=message):
+        make_store("a b", test="a").sql(f"from evaluate({arguments})").fetchall()

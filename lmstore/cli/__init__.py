@@ -18,7 +18,8 @@ def main() -> None:
     for stream, errors in ((sys.stdout, "replace"), (sys.stderr, "backslashreplace")):
         stream.reconfigure(encoding="utf-8", errors=errors)  # type: ignore[union-attr]
     try:
-        app(prog_name="lmstore")
+        with explained():
+            app(prog_name="lmstore")
     except SystemExit as done:
         if "prefect" in sys.modules or not isinstance(done.code, int):
             raise

@@ -182,6 +182,16 @@ def check(store: Path, memory: str | None, threads: int | None, format: Format) 
     print_records([{"store": str(store), "status": "ok"}], format)
 
 
+@app.command(epilog="Example: lmstore upgrade news.duckdb")
+@store_path
+@row_format
+def upgrade(store: Path, format: Format) -> None:
+    """Bring a store that an earlier lmstore wrote up to date."""
+    from lmstore.storage.upgrading import upgrade
+
+    print_records([{"store": str(store), "upgraded": upgrade(store)}], format)
+
+
 def _run_flow(pipeline: Path, quiet: bool) -> "Outcome":
     os.environ.setdefault("DO_NOT_TRACK", "1")
     # The logs still reach the server. Here, the command prints the results and any error itself.

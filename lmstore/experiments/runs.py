@@ -19,6 +19,8 @@ from lmstore.storage.bulk import insert_records
 from lmstore.storage.connection import open_for_reading, records_of, value
 from lmstore.storage.draft import drafting
 
+_DUCKDB_SHARE = 0.45
+"""Less of the budget than a reader takes, since an experiment counts as well."""
 _TOLERANCE = 1e-9
 _IDENTITY = ("vocabulary", "train_share", "fold", "split", "n", "smoothing")
 
@@ -54,7 +56,7 @@ def experiment(
 def score_models(store: Path, design: Design, budget: Budget) -> Run:
     """Works on a snapshot and holds no lock, so ingests go on meanwhile."""
     started_at = datetime.now(UTC)
-    session, settings = open_for_reading(store, budget)
+    session, settings = open_for_reading(store, budget, _DUCKDB_SHARE)
     with session, temporary_workspace(budget) as workspace:
         about = provenance(session, settings, design)
         results = Grid(session, settings, design, workspace).rows(recount=False)
@@ -86,7 +88,7 @@ def reproduce(
 ) -> list[Row]:
     """Recomputes a run from the token stream. Each row says if a result `matches` its record."""
     budget = Budget.of(memory, threads)
-    session, settings = open_for_reading(Path(store), budget)
+    session, settings = open_for_reading(Path(store), budget, _DUCKDB_SHARE)
     with session, temporary_workspace(budget) as workspace:
         runs = session.execute(
             "select config, sources from lm_runs where run_id = ?", [run_id]

@@ -59,11 +59,11 @@ class Plan:
         self.sources[known.source_id] = known._replace(**changes, stamp=stamp)
 
     def keep(self, lost: Source) -> None:
-        """A lost file has turned up, so --sync does not remove it."""
-        self.lost_held_out.remove(lost)
-        self.tally["removed"] -= lost.source_id not in self.sources
-        for version in (lost, *self.earlier_versions[lost.relative_path]):
-            self.sources[version.source_id] = version
+        """Undoes the removal of a file by --sync."""
+        if lost.source_id not in self.sources:
+            self.tally["removed"] -= 1
+            for version in (lost, *self.earlier_versions[lost.relative_path]):
+                self.sources[version.source_id] = version
 
     def accept(self, arrival: Arrival) -> None:
         self.sources[arrival.source.source_id] = arrival.source

@@ -26,7 +26,7 @@ def read_and_tokenize(draft: Draft, plan: Plan, workspace: Workspace) -> Tokeniz
         else:
             plan.accept(arrival)
     unfound = [each.name for each in plan.lost_held_out]
-    if unfound and any(not each.source.named_split for each in plan.arrivals):
+    if unfound and not text.failures and any(not each.source.named_split for each in plan.arrivals):
         plan.notes.append(
             f"the held-out file {unfound[0]} is gone: "
             "if it is among the new files, name it again with --dev or --test"

@@ -11,7 +11,7 @@ from lmstore.models.evaluation import Evaluation
 from lmstore.models.parameters import checked_parameters
 from lmstore.schema import END, SPLITS, START, UNKNOWN
 from lmstore.schema.methods import methods
-from lmstore.storage.connection import value
+from lmstore.storage.connection import value, within_memory
 
 
 class Estimator:
@@ -73,19 +73,24 @@ class Estimator:
 
     def evaluate_by_sentence(self, split: str, sentences: str) -> tuple[Evaluation, dict[str, Any]]:
         """With the columns of lm_sentence_scores, for a table that holds the split's sentences."""
-        self.session.execute(
+        self._run(
             f"create or replace temp table split_rows as from {self.rows(split)} "
             f"where length = 0 or lm_is_prediction(length, w1, {self.order})"
         )
         evaluations = self._evaluations(f"from lm_evaluate('split_rows', {self.order}, '{split}')")
-        scores = f"from lm_sentence_scores('{sentences}', 'split_rows', {self.order})"
-        return evaluations[split], self.session.sql(scores).fetchnumpy()
+        scores = self.session.sql(
+            f"from lm_sentence_scores('{sentences}', 'split_rows', {self.order})"
+        )
+        return evaluations[split], within_memory(self.session, scores.fetchnumpy)
 
     def _evaluations(self, query: str) -> dict[str, Evaluation]:
         return {
             split: Evaluation(split, self.order, self.smoothing, *metrics)
-            for split, *metrics in self.session.execute(query).fetchall()
+            for split, *metrics in self._run(query)
         }
+
+    def _run(self, query: str) -> list[Any]:
+        return within_memory(self.session, lambda: self.session.execute(query).fetchall())
 
     @cached_property
     def vocabulary_size(self) -> int:

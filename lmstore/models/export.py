@@ -1,7 +1,6 @@
 """Writes a model as ARPA, and counts as text or Parquet."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
 from typing import IO
@@ -15,18 +14,15 @@ from lmstore.errors import LmstoreError, UsageError, check_choice
 from lmstore.models.estimator import IN_VOCABULARY, Estimator
 from lmstore.reading.formats import extension_of, open_binary
 from lmstore.runtime.arrays import from_strings
-from lmstore.runtime.budget import parse_size
 from lmstore.runtime.workspace import map_in_threads
 from lmstore.schema import SPLITS
 from lmstore.storage.bulk import batches, stored_words
-from lmstore.storage.connection import literal, value
+from lmstore.storage.connection import literal, value, within_memory
 from lmstore.storage.output import new_file
-
-_BYTES_PER_NGRAM = 45
 
 
 def export_arpa(estimator: Estimator, path: str, replace: bool) -> None:
-    method, session, order = estimator.method, estimator.session, estimator.order
+    method = estimator.method
     if method.scores_only or method.gives_zeros:
         reason = (
             "its scores do not sum to 1"
@@ -39,16 +35,18 @@ def export_arpa(estimator: Estimator, path: str, replace: bool) -> None:
         )
     if extension_of(path) in (".counts", ".parquet"):
         raise UsageError(f"a model is written as ARPA: for {path}, use the store's own export")
+    with new_file(path, replace) as unfinished:
+        within_memory(estimator.session, partial(_write_arpa, estimator, str(unfinished)))
+
+
+def _write_arpa(estimator: Estimator, path: str) -> None:
+    session, order = estimator.session, estimator.order
     conditions = [IN_VOCABULARY, *["train_count > 0"] * (order - 1)]
     sizes = [
         value(session, f"select count(*) from lm_counts_{n} where {listed}")
         for n, listed in enumerate(conditions, 1)
     ]
-    with (
-        new_file(path, replace) as unfinished,
-        open_binary(str(unfinished), "wb") as file,
-        _spilling_if_large(session, sum(sizes)),
-    ):
+    with open_binary(path, "wb") as file:
         file.write(b"\\data\\\n")
         file.writelines(f"ngram {n}={size}\n".encode() for n, size in enumerate(sizes, 1))
         words = stored_words(session).cast(pa.string())
@@ -70,17 +68,6 @@ def export_arpa(estimator: Estimator, path: str, replace: bool) -> None:
             section = n
         file.writelines(f"\n\\{n}-grams:\n".encode() for n in range(section + 1, order + 1))
         file.write(b"\n\\end\\\n")
-
-
-@contextmanager
-def _spilling_if_large(session: DuckDBPyConnection, ngrams: int) -> Iterator[None]:
-    """Left to itself, DuckDB starts spilling a whole model's joins too late for a small budget."""
-    limit = parse_size(value(session, "select current_setting('memory_limit')"))
-    session.execute(f"set debug_force_external = {ngrams * _BYTES_PER_NGRAM > limit}")
-    try:
-        yield
-    finally:
-        session.execute("reset debug_force_external")
 
 
 def _by_length(rows: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

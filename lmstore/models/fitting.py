@@ -4,6 +4,7 @@ import numpy as np
 from duckdb import DuckDBPyConnection
 
 from lmstore.runtime.arrays import Floats
+from lmstore.storage.connection import within_memory
 
 _TOLERANCE = 1e-9
 _MOST_ROUNDS = 500
@@ -45,6 +46,6 @@ def fit_interpolation(session: DuckDBPyConnection, order: int, vocabulary_size: 
         group by all
         order by all
     """
-    *by_order, occurrences = session.sql(query).fetchnumpy().values()
+    *by_order, occurrences = within_memory(session, session.sql(query).fetchnumpy).values()
     uniform = np.full(len(occurrences), 1 / vocabulary_size)
     return fit_weights(np.array([uniform, *by_order]), occurrences)[1:].tolist()

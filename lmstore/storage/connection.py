@@ -3,8 +3,10 @@
 import os
 import tempfile
 import uuid
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
@@ -13,6 +15,8 @@ from lmstore.errors import LmstoreError, NotAStore, StoreBusy
 from lmstore.runtime.budget import Budget
 from lmstore.schema import FORMAT_VERSION, STORAGE_VERSION
 from lmstore.settings import Settings
+
+Result = TypeVar("Result")
 
 READ_ONLY = "read_only"
 WRITABLE = f"storage_version '{STORAGE_VERSION}'"
@@ -32,6 +36,17 @@ def value(connection: DuckDBPyConnection, query: str, parameters: Any = None) ->
 
 def records_of(relation: DuckDBPyRelation) -> list[dict[str, Any]]:
     return [dict(zip(relation.columns, row, strict=True)) for row in relation.fetchall()]
+
+
+def within_memory(connection: DuckDBPyConnection, action: Callable[[], Result]) -> Result:
+    """DuckDB can start spilling a model's joins too late. They then run again, spilling at once."""
+    with suppress(duckdb.OutOfMemoryException):
+        return action()
+    connection.execute("set debug_force_external = true")
+    try:
+        return action()
+    finally:
+        connection.execute("reset debug_force_external")
 
 
 def is_database(path: str | os.PathLike[str]) -> bool:
@@ -83,8 +98,8 @@ def attach_store(connection: DuckDBPyConnection, path: Path, name: str = "store"
     attach(connection, path, name)
     try:
         rows = dict(connection.execute(f"select name, value from {name}.settings").fetchall())
-        version = int(rows["format_version"])
-    except (duckdb.CatalogException, duckdb.BinderException, KeyError, ValueError):
+        version = format_version(connection, name)
+    except (duckdb.CatalogException, duckdb.BinderException, ValueError, IndexError):
         raise _not_a_store(path) from None
     if version > FORMAT_VERSION:
         raise LmstoreError(
@@ -94,12 +109,24 @@ def attach_store(connection: DuckDBPyConnection, path: Path, name: str = "store"
     return Settings.from_rows(rows)
 
 
-def open_for_reading(path: Path, budget: Budget) -> tuple[DuckDBPyConnection, Settings]:
+def format_version(connection: DuckDBPyConnection, name: str = "store") -> int:
+    return int(
+        value(connection, f"select value from {name}.settings where name = 'format_version'")
+    )
+
+
+def open_for_reading(
+    path: Path, budget: Budget, share: float = _READER_SHARE
+) -> tuple[DuckDBPyConnection, Settings]:
     # DuckDB makes this folder only if it spills, and removes it when it closes.
     spill_folder = Path(tempfile.gettempdir(), f"lmstore-{uuid.uuid4().hex}")
-    connection = new_connection(budget.share(_READER_SHARE), budget.threads, spill_folder)
+    connection = new_connection(budget.share(share), budget.threads, spill_folder)
     try:
         settings = attach_store(connection, path)
+        if format_version(connection) < FORMAT_VERSION:
+            raise LmstoreError(
+                f"{path} was written by an earlier lmstore: run `lmstore upgrade` on it"
+            )
     except BaseException:
         connection.close()
         raise
