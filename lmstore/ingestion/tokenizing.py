@@ -11,7 +11,6 @@ import pyarrow as pa
 from lmstore.errors import UnreadableSource
 from lmstore.ingestion.listing import UNSETTLED, Found, size_in, stamp_of
 from lmstore.ingestion.planning import Arrival, Plan
-from lmstore.reading.decoding import BLOCK
 from lmstore.reading.documents import Piece, read
 from lmstore.runtime.arrays import Ints, as_lists
 from lmstore.runtime.budget import Budget
@@ -23,7 +22,7 @@ from lmstore.text.stream import END_OF_DOCUMENT
 from lmstore.text.tokenizer import tokenize
 
 _MEMORY_PER_BYTE = 100
-_MOST_BLOCKS = 3
+_SMALLEST_BATCH, _LARGEST_BATCH = 3_500_000, 12_000_000
 
 
 @dataclass(frozen=True)
@@ -129,8 +128,7 @@ def _text_batches(plan: Plan, result: Tokenized, workspace: Workspace) -> Iterat
 def _batch_size(total: int, budget: Budget) -> float:
     """Larger batches repeat less work on the same words, but take memory and idle some threads."""
     affordable = min(budget.memory / _MEMORY_PER_BYTE, total / 4) / budget.threads
-    # Just under a whole number of blocks, so that a full block ends a batch.
-    return BLOCK * (min(max(affordable // BLOCK, 1), _MOST_BLOCKS) - 0.1)
+    return min(max(affordable, _SMALLEST_BATCH), _LARGEST_BATCH)
 
 
 def _pieces(arrival: Arrival, settings: Settings, result: Tokenized) -> Iterator[Piece]:

@@ -66,8 +66,8 @@ def decoded(binary: IO[bytes], encoding: str) -> Iterator[IO[str]]:
         raise UnreadableSource(f"{error}: name the file's encoding with --encoding") from error
 
 
-def blocks(file: IO[str]) -> Iterator[str]:
-    for block in iter(partial(file.read, BLOCK), ""):
+def blocks(file: IO[str], size: int = BLOCK) -> Iterator[str]:
+    for block in iter(partial(file.read, size), ""):
         # Files that were joined together have a mark at the start of each.
         yield without_nul(block).replace(BYTE_ORDER_MARK, "")
 

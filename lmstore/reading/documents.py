@@ -13,6 +13,9 @@ from lmstore.reading.gutenberg import without_licences
 from lmstore.settings import Settings
 from lmstore.text.stream import END_OF_DOCUMENT
 
+_PLAIN_BLOCK = 500_000
+"""Small enough to be decoded, checked and encoded again within the processor's cache."""
+
 
 @dataclass(frozen=True)
 class Piece:
@@ -41,7 +44,7 @@ def _plain(
 ) -> Iterator[Piece]:
     running = settings.segment == "sentences"
     with open_text(path, reading.encoding) as file:
-        for part in plain.parts(file, running):
+        for part in plain.parts(file, running, _PLAIN_BLOCK):
             text = without_licences(part) if running else part
             yield Piece(text, had_licence=len(text) != len(part))
     yield Piece(END_OF_DOCUMENT, [json.dumps(path_fields) if path_fields else "{}"])

@@ -13,12 +13,12 @@ _LAST_PLAIN_SENTENCE_END = re.compile(
 )
 
 
-def parts(file: IO[str], running: bool) -> Iterator[str]:
+def parts(file: IO[str], running: bool, size: int = BLOCK) -> Iterator[str]:
     """At least one part. All but the last end in a line end."""
     pending = ""
-    for block in blocks(file):
-        if len(pending) >= BLOCK // 2:
-            cut = _paragraph_cut(pending) if running else pending.rfind("\n") + 1
+    for block in blocks(file, size):
+        if len(pending) >= size // 2:
+            cut = _paragraph_cut(pending, size) if running else pending.rfind("\n") + 1
             if cut:
                 yield pending[:cut]
                 pending = pending[cut:]
@@ -30,9 +30,9 @@ def parts(file: IO[str], running: bool) -> Iterator[str]:
     yield pending
 
 
-def _paragraph_cut(text: str) -> int:
+def _paragraph_cut(text: str, block_size: int) -> int:
     # Only the latest block is searched, so that time stays linear.
-    start, end = max(0, len(text) - BLOCK - gutenberg.REACH), len(text) - gutenberg.REACH
+    start, end = max(0, len(text) - block_size - gutenberg.REACH), len(text) - gutenberg.REACH
     found = _LAST_BLANK_LINE.match(text, start, end) or _LAST_PLAIN_SENTENCE_END.match(
         text, start, end
     )
