@@ -32,7 +32,7 @@ from measuring import (
 import lmstore
 from lmstore.ingestion.job import find_changes
 from lmstore.ingestion.request import Request
-from lmstore.ingestion.steps import read_and_tokenize
+from lmstore.ingestion.tokenizing import tokenize_sources
 from lmstore.runtime.workspace import temporary_workspace
 
 Rows = Iterator[tuple[str, float | str, str, float | str]]
@@ -55,7 +55,7 @@ def text(corpus: Path, store: Path) -> Rows:
     def ours() -> None:
         request = Request.of(store.with_name("new.duckdb"), corpus / "raw")
         with temporary_workspace(request.budget) as workspace:
-            read_and_tokenize(find_changes(request), workspace)
+            tokenize_sources(find_changes(request), workspace)
 
     def theirs() -> None:
         for path in (corpus / "raw").rglob("*.txt"):

@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 from typing import IO, Any, NamedTuple
 
 FORMATS = {
@@ -43,8 +44,13 @@ def extension_of(path: str) -> str:
 
 
 def format_of(path: str) -> str:
+    return _format_ending_in(os.path.basename(path).lstrip(".").partition(".")[2])
+
+
+@lru_cache
+def _format_ending_in(extensions: str) -> str:
     # A name such as `a.parquet.gzip` tells of the compression inside the file.
-    inner = re.sub(r"(?i)(?<=\.parquet)\.(gzip|snappy|zstd|brotli|lz4)$", "", path)
+    inner = re.sub(r"(?i)(?<=\.parquet)\.(gzip|snappy|zstd|brotli|lz4)$", "", f"a.{extensions}")
     return FORMATS.get(extension_of(inner), "text")
 
 
