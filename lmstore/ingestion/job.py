@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime
 from importlib import import_module
@@ -68,14 +69,15 @@ def run_ingest(
 def find_changes(request: Request) -> Plan:
     """Compares the inputs with what the store holds."""
     budget, catalog = request.budget, Catalog()
-    listing = list_files(request)
-    if os.path.exists(request.store):
-        connection, settings = patiently(
-            lambda: open_for_reading(request.store, budget), request.wait
-        )
-        with closing(connection):
-            catalog = Catalog.read(connection, "store", settings)
-    return plan_ingest(request, listing, catalog)
+    with ThreadPoolExecutor(1) as beside:
+        listing = beside.submit(list_files, request)
+        if os.path.exists(request.store):
+            connection, settings = patiently(
+                lambda: open_for_reading(request.store, budget), request.wait
+            )
+            with closing(connection):
+                catalog = Catalog.read(connection, "store", settings)
+    return plan_ingest(request, listing.result(), catalog)
 
 
 def remove(
