@@ -61,9 +61,3 @@ def shadow_counts(connection: DuckDBPyConnection, order: int, rows: Callable[[in
     for n in range(1, order + 1):
         connection.execute(f"create or replace temp view lm_counts_{n} as {rows(n)}")
     connection.execute("create or replace temp table lm_count_classes as from lm_classify_counts()")
-
-
-def refresh_count_classes(connection: DuckDBPyConnection) -> None:
-    connection.execute(
-        "delete from lm_count_classes; insert into lm_count_classes from lm_classify_counts()"
-    )

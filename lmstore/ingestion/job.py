@@ -51,11 +51,11 @@ def run_ingest(
         store = Path(os.path.realpath(request.store))
         version = _version(store)
         if version is None:
-            # A new store will need the array libraries, which can load while the files are hashed.
-            Thread(target=import_module, args=["lmstore.ingestion.steps"]).start()
+            _load_steps_meanwhile()
         plan = run(find_changes, request)
         # With nothing new, there is no lock to take and no array library to load.
         if plan.arrivals or plan.changes_store or work_folder(store).exists():
+            _load_steps_meanwhile()
             with drafting(store, request.budget, request.wait) as draft:
                 if _version(store) != version:
                     plan = plan_ingest(request, list_files(request), _published_catalog(draft))
@@ -114,6 +114,11 @@ def _carry_out(
             new = run(steps.start_draft, draft, plan, text)
             patched_tokens = run(steps.count_ngrams, draft, plan, new, workspace)
             run(steps.publish, draft, plan, started_at, patched_tokens)
+
+
+def _load_steps_meanwhile() -> None:
+    """The array libraries can load while files are hashed, or while DuckDB opens the store."""
+    Thread(target=import_module, args=["lmstore.ingestion.steps"]).start()
 
 
 def _published_catalog(draft: Draft) -> Catalog:

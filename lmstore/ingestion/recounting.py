@@ -11,7 +11,6 @@ from duckdb import DuckDBPyConnection
 from lmstore.counting.tables import (
     count_temporarily,
     fill_counts,
-    refresh_count_classes,
     sentences_in,
 )
 from lmstore.counting.tally import BY_SPLIT
@@ -50,6 +49,9 @@ def update_counts(connection: DuckDBPyConnection, new: NewSentences, workspace: 
             another_session(connection) as second,
         ):
             fill_counts([connection, second], "lm_counts", sentences, order, workspace)
+        connection.execute(
+            "delete from lm_count_classes; insert into lm_count_classes from lm_classify_counts()"
+        )
     else:
         with _sentences(connection, "gained", new, workspace) as sentences:
             count_temporarily(connection, "gained", sentences, order, workspace)
@@ -59,7 +61,6 @@ def update_counts(connection: DuckDBPyConnection, new: NewSentences, workspace: 
         if gained or lost:
             _run(connection, "patch_counts", order)
         _drop_removed_documents(connection)
-    refresh_count_classes(connection)
     return patched
 
 

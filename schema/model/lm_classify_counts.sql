@@ -1,13 +1,13 @@
 -- The rows of lm_count_classes, from which the smoothing methods estimate their discounts.
 -- Most counts are 1. Asked for apart, their rows are counted without being read.
-create or replace macro lm_classify_counts() as table
+create or replace macro lm_classify_counts(prefix := 'lm_counts') as table
 {% for n in orders %}
 {% for adjusted in ([false, true] if n < order else [false]) %}
 {% set counts -%}
 (
         select {{ 'case when w1 = %d then train_count else continuation_count end' % START
             if adjusted else 'train_count' }} as count
-        from lm_counts_{{ n }}{{ ' where w1 != %d' % START if n == 1 }}
+        from query_table(prefix || '_{{ n }}'){{ ' where w1 != %d' % START if n == 1 }}
     )
 {%- endset %}
 select

@@ -13,9 +13,9 @@ with changes as (
     {% if n < order %}
     -- An n-gram that enters or leaves train moves the continuation count of its suffix by one.
     union all
-    select {{ words(2, n + 1) | commas }}, 0, 0, 0, (train_count > 0)::integer - was_in_train::integer
+    select {{ words(2, n + 1) | commas }}, 0, 0, 0, sign(train_count) - sign(old_train_count)
     from patched_{{ n + 1 }}
-    where (train_count > 0) != was_in_train
+    where sign(train_count) != sign(old_train_count)
     {% endif %}
 ),
 net as materialized (
@@ -36,7 +36,7 @@ summed as (
     select
         {{ gram | commas }},
         {{ counts | each('coalesce(stored.{0}_count, 0) + net.{0}_count as {0}_count') }},
-        coalesce(stored.train_count, 0) > 0 as was_in_train
+        {{ counts | each('coalesce(stored.{0}_count, 0) as old_{0}_count') }}
     from net
     left join {{ "lm_count_rows('taken_more', 'taken_once')" if n > 1 else 'taken_more' }} as stored
         using ({{ gram | commas }})
@@ -45,6 +45,9 @@ select
     *,
     train_count = 1 and dev_count + test_count = 0 {{ 'and continuation_count = 1' if n < order }} as is_once
 from summed;
+
+create temp view unpatched_{{ n }} as
+select w1, {{ counts | each('old_{0}_count as {0}_count') }} from patched_{{ n }};
 
 insert into {{ more }}
 select {{ gram | commas }}, {{ counts | each('{}_count') }}
@@ -59,3 +62,9 @@ insert into lm_counts_{{ n }}_once
 select {{ gram | commas }} from patched_{{ n }} where is_once order by w{{ n - 1 }};
 {% endif %}
 {% endfor %}
+
+update lm_count_classes as classes
+set {{ range(1, 7) | each('n{0} = classes.n{0} + entered.n{0} - departed.n{0}') }}
+from lm_classify_counts('patched') as entered
+join lm_classify_counts('unpatched') as departed using (length, adjusted)
+where classes.length = entered.length and classes.adjusted = entered.adjusted;
