@@ -364,6 +364,7 @@ def test_text_of_a_lost_held_out_file_waits_for_its_split(store, lost, files):
     [
         ({"train/b.txt": HELD[1:]}, "followed"),
         ({"b.txt": HELD[1:], "a.txt": ["new test"]}, "followed"),
+        ({"b.txt": HELD[1:], "z.jsonl": []}, "followed"),
         ({"body.txt": HELD[1:]}, "rejected"),
         ({"a.txt": HELD[:35], "b.txt": HELD[35:]}, "rejected"),
         ({f"{n}.txt": [line] for n, line in enumerate(HELD)}, "rejected"),

@@ -143,7 +143,7 @@ def _stored_sentences(
 
 def _new_sentences(text: Tokenized, arrivals: dict[int, Arrival]) -> Iterator[pa.RecordBatch]:
     source_of_document = text.source_ids()
-    replaced = np.zeros(source_of_document.max(initial=0) + 1, np.int32)
+    replaced = np.zeros(source_of_document.max(initial=max(arrivals)) + 1, np.int32)
     replaced[list(arrivals)] = [each.replaces or 0 for each in arrivals.values()]
     for _, held in text.batches:
         batch = held.read()
