@@ -32,6 +32,14 @@ def store(tmp_path):
 
 
 @pytest.fixture
+def folder(tmp_path, store):
+    write(tmp_path / "in/a.txt", "Alpha one.")
+    write(tmp_path / "in/b.txt", "Beta two.")
+    lmstore.ingest(store, tmp_path / "in")
+    return tmp_path / "in"
+
+
+@pytest.fixture
 def make_store(tmp_path):
     """Opens a new pretokenized store with these texts as its named splits."""
     numbers, opened = count(), []

@@ -42,6 +42,12 @@ def rows(*arguments, **options):
     return json.loads(run(*arguments, "--format", "json", **options).stdout)
 
 
+def changes(*arguments, **options):
+    return {
+        name: count for name, count in lmstore.ingest(*arguments, **options).row().items() if count
+    }
+
+
 def query(store, sql):
     with lmstore.open(store) as opened:
         return opened.sql(sql).fetchall()

@@ -98,8 +98,8 @@ def attach_store(connection: DuckDBPyConnection, path: Path, name: str = "store"
     attach(connection, path, name)
     try:
         rows = dict(connection.execute(f"select name, value from {name}.settings").fetchall())
-        version = format_version(connection, name)
-    except (duckdb.CatalogException, duckdb.BinderException, ValueError, IndexError):
+        version = int(rows["format_version"])
+    except (duckdb.CatalogException, duckdb.BinderException, KeyError, ValueError):
         raise _not_a_store(path) from None
     if version > FORMAT_VERSION:
         raise LmstoreError(
