@@ -3,7 +3,6 @@
 Names are imported when first used, so that the command line starts quickly.
 """
 
-import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -15,14 +14,10 @@ if TYPE_CHECKING:
     from lmstore.experiments.runs import experiment, reproduce
     from lmstore.ingestion.job import ingest, remove
     from lmstore.ingestion.request import Input, SourcesRejected
+    from lmstore.loading import load_model
     from lmstore.models.mixture import Mixture
     from lmstore.storage.upgrading import upgrade
-    from lmstore.store import Store, load_model, open
-
-# Python started in a source checkout finds this folder first, and there schema/ and flows/ lie
-# beside it.
-if not os.path.isdir(os.path.join(__path__[0], "schema")):
-    __path__.append(os.path.dirname(__path__[0]))
+    from lmstore.store import Store, open
 
 choose_fast_sort()
 
@@ -34,7 +29,7 @@ _HOMES = {
     "Store": "store",
     "experiment": "experiments.runs",
     "ingest": "ingestion.job",
-    "load_model": "store",
+    "load_model": "loading",
     "open": "store",
     "remove": "ingestion.job",
     "reproduce": "experiments.runs",

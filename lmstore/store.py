@@ -7,28 +7,26 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-import duckdb
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 from lmstore.analytics.corpus import Corpus
-from lmstore.errors import LmstoreError, NotAStore, UsageError, check_choice, check_range
+from lmstore.errors import LmstoreError, UsageError, check_choice, check_range
 from lmstore.models.estimator import Estimator, has_text
 from lmstore.models.evaluation import Evaluation
 from lmstore.models.parameters import DEFAULT_SMOOTHING, shared_out
-from lmstore.reading.formats import extension_of
+from lmstore.readers.formats import extension_of
 from lmstore.runtime.budget import Budget
 from lmstore.schema import SPLITS
 from lmstore.storage.connection import another_session, literal, open_for_reading
+from lmstore.storage.queries import run_query
 
 if TYPE_CHECKING:
     import pyarrow as pa
     from sqlalchemy import Engine
 
-    from lmstore.models.model import Model
     from lmstore.models.stored import StoredModel
 
 _VOCABULARY_OPTIONS = ("min_count", "vocabulary_size", "vocabulary")
-_WRITES_FILES = {"ATTACH", "DETACH", "COPY", "COPY_DATABASE", "EXPORT"}
 
 
 class Store(Corpus):
@@ -58,13 +56,7 @@ class Store(Corpus):
         self.connection.close()
 
     def sql(self, query: str, parameters: Any = None) -> DuckDBPyRelation:
-        for statement in duckdb.extract_statements(query):
-            if statement.type.name in _WRITES_FILES:
-                raise LmstoreError(
-                    f"{statement.type.name} is not a read-only query: "
-                    "use `lmstore export`, or a DuckDB client"
-                )
-        return self.connection.sql(query, params=parameters)
+        return run_query(self.connection, query, parameters)
 
     @cached_property
     def engine(self) -> "Engine":
@@ -225,23 +217,3 @@ def open(
     path: str | os.PathLike[str], memory: str | int | None = None, threads: int | None = None
 ) -> Store:
     return Store(path, memory, threads)
-
-
-def load_model(path: str | os.PathLike[str], **options: Any) -> "Model":
-    """A store's model, with the options of `Store.model`; or an ARPA file, with text settings."""
-    from lmstore.models.arpa import ArpaModel
-    from lmstore.settings import PRETOKENIZED, TEXT_OPTIONS, Settings, given_settings
-
-    options = {name: value for name, value in options.items() if value is not None}
-    text = given_settings({name: options.pop(name) for name in TEXT_OPTIONS if name in options})
-    memory, threads = options.pop("memory", None), options.pop("threads", None)
-    try:
-        store = Store(path, memory, threads)
-    except NotAStore:
-        if unusable := options.keys() - {"partial"}:
-            raise UsageError(
-                f"an ARPA file is a finished model, so {min(unusable)} cannot be chosen for it"
-            ) from None
-        return ArpaModel(os.fspath(path), Settings(**(text or PRETOKENIZED)), threads)
-    store.settings.check_agrees(text)
-    return store.model(**options)

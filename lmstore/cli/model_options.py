@@ -69,7 +69,7 @@ def with_options(group: dict[str, Parameter]) -> Parameter:
 
 
 def lines_of(path: str, encoding: str = "utf-8") -> Iterator[str]:
-    from lmstore.reading.decoding import checked_encoding, decoded, lines, open_text, readable
+    from lmstore.readers.decoding import checked_encoding, decoded, lines, open_text, readable
 
     encoding = checked_encoding(encoding)
     if path == "-" and sys.stdin.isatty():

@@ -82,7 +82,7 @@ def score(
     format: Format,
 ) -> None:
     """Give the log probability and perplexity of each line."""
-    from lmstore.store import load_model
+    from lmstore.loading import load_model
 
     if sort + tokens + total > 1:
         raise UsageError("choose one of --sort, --tokens and --total")
@@ -106,7 +106,7 @@ def predict(
     options: Options, model: Path, context: str, top: int, prefix: str, format: Format
 ) -> None:
     """List the likeliest next words."""
-    from lmstore.store import load_model
+    from lmstore.loading import load_model
 
     print_tables(
         [load_model(model, partial=True, **options).predict(context, top or None, prefix)], format
@@ -135,7 +135,7 @@ def generate(
     format: Format,
 ) -> None:
     """Draw sentences from a model."""
-    from lmstore.store import load_model
+    from lmstore.loading import load_model
 
     sentences = load_model(model, **options).generate(
         count, seed, prompt, temperature, top_k, max_tokens
@@ -203,9 +203,9 @@ def mix(
     format: Format,
 ) -> None:
     """Mix models linearly, with weights given or fitted."""
+    from lmstore.loading import load_model
     from lmstore.models.mixture import Mixture
     from lmstore.storage.connection import is_database
-    from lmstore.store import load_model
 
     if len(models) < 2 or not (tune or (weights and score)):
         raise UsageError("give two or more models, and --tune FILE; or --weights and --score FILE")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 
 from duckdb import DuckDBPyConnection
 
-from lmstore.reading.formats import Reading
+from lmstore.readers.formats import Reading
 from lmstore.settings import Settings
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from lmstore.ingestion.catalog import Locator, Rejection, Source
 from lmstore.ingestion.listing import UNSETTLED, Found, Listing, size_in
-from lmstore.reading.formats import without_compression
+from lmstore.readers.formats import without_compression
 
 
 @dataclass(slots=True)

@@ -53,7 +53,7 @@ def _write_records(texts: Any, path: str) -> None:
 def _records(texts: Any) -> Iterable[Any]:
     import pyarrow as pa
 
-    from lmstore.reading.columnar import ROWS_AT_ONCE, records_in
+    from lmstore.readers.columnar import ROWS_AT_ONCE, records_in
 
     if isinstance(texts, str | bytes):
         return [texts]

@@ -10,7 +10,7 @@ from lmstore.ingestion.catalog import Catalog, Locator, Rejection, Source, read_
 from lmstore.ingestion.listing import Found, Listing
 from lmstore.ingestion.matching import Match, Matcher
 from lmstore.ingestion.request import Request, Summary
-from lmstore.reading.formats import DEFAULT_ENCODING, FORMATS, Reading, extension_of, format_of
+from lmstore.readers.formats import DEFAULT_ENCODING, FORMATS, Reading, extension_of, format_of
 from lmstore.schema import DEV, SPLITS, TEST
 from lmstore.settings import Settings
 

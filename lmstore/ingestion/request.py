@@ -10,8 +10,8 @@ from typing import Any, Self
 
 from lmstore.display import visible
 from lmstore.errors import LmstoreError, UsageError, check_choice
-from lmstore.reading.decoding import checked_encoding
-from lmstore.reading.formats import FORMATS
+from lmstore.readers.decoding import checked_encoding
+from lmstore.readers.formats import FORMATS
 from lmstore.runtime.budget import Budget
 from lmstore.schema import SPLITS
 from lmstore.settings import given_settings

@@ -11,7 +11,7 @@ import pyarrow as pa
 from lmstore.errors import UnreadableSource
 from lmstore.ingestion.listing import UNSETTLED, Found, size_in, stamp_of
 from lmstore.ingestion.planning import Arrival, Plan
-from lmstore.reading.documents import Piece, read
+from lmstore.readers.documents import Piece, read
 from lmstore.runtime.arrays import Ints, as_lists
 from lmstore.runtime.budget import Budget
 from lmstore.runtime.progress import progress

@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 from lmstore.errors import LmstoreError, UnreadableSource
 from lmstore.models.backoff import BackoffArrays, Grams, MissingContext
 from lmstore.models.model import Model
-from lmstore.reading import plain
-from lmstore.reading.decoding import open_text, readable
+from lmstore.readers import plain
+from lmstore.readers.decoding import open_text, readable
 from lmstore.runtime.arrays import Flags, Floats, Ints, flags
 from lmstore.runtime.budget import Budget
 from lmstore.schema import MARKERS, START

@@ -12,7 +12,7 @@ from duckdb import DuckDBPyConnection
 
 from lmstore.errors import LmstoreError, UsageError, check_choice
 from lmstore.models.estimator import IN_VOCABULARY, Estimator
-from lmstore.reading.formats import extension_of, open_binary
+from lmstore.readers.formats import extension_of, open_binary
 from lmstore.runtime.arrays import from_strings
 from lmstore.runtime.workspace import map_in_threads
 from lmstore.schema import SPLITS

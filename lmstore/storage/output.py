@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,7 +11,9 @@ from lmstore.storage.connection import is_database
 
 
 @contextmanager
-def new_file(path: str | os.PathLike[str], replace: bool) -> Iterator[Path]:
+def new_file(
+    path: str | os.PathLike[str], replace: bool, made_from: Iterable[str | os.PathLike[str]] = ()
+) -> Iterator[Path]:
     """A temporary path with the same extension, which takes the place of `path` on success."""
     target = Path(os.path.realpath(path))
     if is_database(target):

@@ -11,9 +11,9 @@ from typing import IO, Any
 from pydantic_core import from_json
 
 from lmstore.errors import UnreadableSource
-from lmstore.reading.columnar import parquet_records
-from lmstore.reading.decoding import LONGEST_UNIT, blocks, lines, open_text, too_long
-from lmstore.reading.formats import Reading
+from lmstore.readers.columnar import parquet_records
+from lmstore.readers.decoding import LONGEST_UNIT, blocks, lines, open_text, too_long
+from lmstore.readers.formats import Reading
 
 Records = Iterator[tuple[int, Any]]
 

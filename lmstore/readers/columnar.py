@@ -6,8 +6,8 @@ from typing import Any
 import pyarrow as pa
 
 from lmstore.errors import UnreadableSource
-from lmstore.reading.decoding import BLOCK, LONGEST_UNIT, too_long
-from lmstore.reading.formats import open_binary
+from lmstore.readers.decoding import BLOCK, LONGEST_UNIT, too_long
+from lmstore.readers.formats import open_binary
 
 ROWS_AT_ONCE = 10_000
 

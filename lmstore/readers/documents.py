@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from lmstore.errors import UnreadableSource
-from lmstore.reading import conllu, plain
-from lmstore.reading.decoding import BLOCK, LONGEST_UNIT, open_text, readable, too_long
-from lmstore.reading.formats import Reading
-from lmstore.reading.gutenberg import without_licences
+from lmstore.readers import conllu, plain
+from lmstore.readers.decoding import BLOCK, LONGEST_UNIT, open_text, readable, too_long
+from lmstore.readers.formats import Reading
+from lmstore.readers.gutenberg import without_licences
 from lmstore.settings import Settings
 from lmstore.text.stream import END_OF_DOCUMENT
 
@@ -66,7 +66,7 @@ def _records(
 ) -> Iterator[Piece]:
     from pydantic_core import to_json
 
-    from lmstore.reading.records import records
+    from lmstore.readers.records import records
 
     unit = "row" if reading.format == "parquet" else "line"
     texts: list[str] = []
@@ -95,7 +95,7 @@ def _records(
 
 def _unusual_text(fields: dict[str, Any], text_field: str, place: str) -> str:
     """Takes the text out of a record where it is not simply a string under the expected name."""
-    from lmstore.reading.records import field_named, missing_field
+    from lmstore.readers.records import field_named, missing_field
 
     name = field_named(text_field, fields)
     if name is None:

@@ -8,7 +8,7 @@ from functools import partial
 from typing import IO
 
 from lmstore.errors import UnreadableSource, UsageError
-from lmstore.reading.formats import compression_of, open_binary
+from lmstore.readers.formats import compression_of, open_binary
 
 LONGEST_UNIT = 64_000_000
 """Characters in one paragraph, line or record."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import IO
 
 from lmstore.errors import UnreadableSource
-from lmstore.reading.decoding import BLOCK, LONGEST_UNIT, lines, too_long
+from lmstore.readers.decoding import BLOCK, LONGEST_UNIT, lines, too_long
 
 _NEW_DOCUMENT = re.compile(r"#\s*newdoc\b(?:\s+id\s*=\s*(.*\S))?")
 _RANGE_OR_EMPTY_NODE = re.compile(r"\d+[-.]\d+")

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import IO
 
-from lmstore.reading import gutenberg
-from lmstore.reading.decoding import BLOCK, LONGEST_UNIT, blocks, too_long
+from lmstore.readers import gutenberg
+from lmstore.readers.decoding import BLOCK, LONGEST_UNIT, blocks, too_long
 
 _LAST_BLANK_LINE = re.compile(r".*\n[^\S\n]*\n", re.S)
 _LAST_PLAIN_SENTENCE_END = re.compile(

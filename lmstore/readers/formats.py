@@ -27,6 +27,10 @@ class Reading(NamedTuple):
     encoding: str = DEFAULT_ENCODING
     text_field: str = "text"
     path_pattern: str = ""
+    id_field: str = ""
+    strip_html: bool = False
+    no_header: bool = False
+    max_bad_records: int = 0
 
 
 def compression_of(path: str) -> str | None:
