@@ -7,7 +7,9 @@ from typing import Any
 
 from lmstore.errors import UnreadableSource
 from lmstore.readers import conllu, plain
+from lmstore.readers.content import Content
 from lmstore.readers.decoding import BLOCK, LONGEST_UNIT, open_text, readable, too_long
+from lmstore.readers.fields import FieldNames
 from lmstore.readers.formats import Reading
 from lmstore.readers.gutenberg import without_licences
 from lmstore.settings import Settings
@@ -25,11 +27,19 @@ class Piece:
     metadata: list[str] = field(default_factory=list)
     """JSON for each document that ends in this piece."""
     had_licence: bool = False
+    ids: list[str] = field(default_factory=list)
+    bad_records: list[tuple[int, str]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 def read(
-    path: str, reading: Reading, settings: Settings, path_fields: Mapping[str, str]
+    content: Content | str,
+    reading: Reading,
+    settings: Settings,
+    path_fields: Mapping[str, str],
+    field_names: FieldNames | None = None,
 ) -> Iterator[Piece]:
+    path = content if isinstance(content, str) else content.name
     with readable(path, reading.format):
         if reading.format == "text":
             yield from _plain(path, reading, settings, path_fields)

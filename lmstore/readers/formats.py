@@ -31,6 +31,21 @@ class Reading(NamedTuple):
     strip_html: bool = False
     no_header: bool = False
     max_bad_records: int = 0
+    format_given: bool = False
+    """The user named the format, so text that looks like something else is read all the same."""
+
+
+class Format(NamedTuple):
+    name: str
+    has_records: bool
+    annotated: bool
+
+
+FORMAT_NAMES = tuple(dict.fromkeys(FORMATS.values()))
+
+
+def format_named(name: str) -> Format:
+    return Format(name, name not in ("text", "conllu"), name == "conllu")
 
 
 def compression_of(path: str) -> str | None:
