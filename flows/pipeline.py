@@ -59,4 +59,4 @@ def evaluate(request: Request) -> list[dict[str, Any]]:
 @repeatable
 def write_report(request: Request, path: str) -> None:
     with Store(request.store, request.memory, request.threads) as store:
-        store.report(path, replace=True)
+        store.report(path)

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -36,9 +36,7 @@ class EmbeddedServer:
     running: "EmbeddedServer | None" = None
 
     def __init__(self, scheduling: bool) -> None:
-        home = get_current_settings().home
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.log = home / "lmstore-server.log"
+        self.log = prefect_home() / "lmstore-server.log"
         self.credentials = f"lmstore:{secrets.token_urlsafe(16)}"
         with _listener(_USUAL_PORT if scheduling else 0) as listener, self.log.open("w") as log:
             self.url = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
@@ -54,27 +52,30 @@ class EmbeddedServer:
                 start_new_session=True,
             )
         atexit.register(self.stop)
-        # A proxy would be sent the password, and could not reach the server anyway.
-        for name in ("no_proxy", "NO_PROXY"):
-            others = os.environ.get(name) or os.environ.get(name.swapcase())
-            os.environ[name] = f"{others},{LOOPBACK}" if others else LOOPBACK
         try:
-            httpx.get(f"{self.url}/api/health", timeout=_START_SECONDS).raise_for_status()
+            health = httpx.get(f"{self.url}/api/health", timeout=_START_SECONDS, trust_env=False)
+            health.raise_for_status()
         except httpx.HTTPError as error:
             raise LmstoreError(
                 f"the embedded Prefect server did not start: {self.log} says why"
             ) from error
 
+    def ends_within(self, seconds: float) -> bool:
+        """Waits that long at most for the server's process to end."""
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(seconds)
+        return self._process.returncode is not None
+
     def stop(self) -> None:
-        # Logs and task states are sent in the background, and must arrive before the server goes.
-        APILogWorker.drain_all()
-        EventsWorker.drain_all()
+        """Logs and task states are sent in the background, and arrive before the server goes."""
+        if not self.ends_within(0):
+            APILogWorker.drain_all()
+            EventsWorker.drain_all()
         self._process.communicate()
 
     def _environment(self, scheduling: bool) -> dict[str, str]:
         return {
-            **os.environ,
-            **get_current_settings().to_environment_variables(exclude_unset=True),
+            **child_environment(),
             "DO_NOT_TRACK": "1",
             "PREFECT_API_URL": f"{self.url}/api",
             "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
@@ -89,7 +90,9 @@ class EmbeddedServer:
 @contextmanager
 def prefect_server(scheduling: bool = False) -> Iterator[EmbeddedServer | None]:
     """Gives None if the user has a server. An embedded one lasts as long as the process."""
-    if url := get_current_settings().api.url:
+    url = get_current_settings().api.url
+    _bypass_proxies(httpx.URL(url).host if url else LOOPBACK)
+    if url:
         with get_client(sync_client=True) as client:
             if error := client.api_healthcheck():
                 raise LmstoreError(
@@ -104,6 +107,36 @@ def prefect_server(scheduling: bool = False) -> Iterator[EmbeddedServer | None]:
         {PREFECT_API_URL: f"{server.url}/api", PREFECT_API_AUTH_STRING: server.credentials}
     ):
         yield server
+
+
+def prefect_home() -> Path:
+    """Prefect's folder, made private if it is new."""
+    home = get_current_settings().home
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return home
+
+
+def child_environment() -> dict[str, str]:
+    """The environment in which another process has this one's Prefect settings."""
+    return {**os.environ, **get_current_settings().to_environment_variables(exclude_unset=True)}
+
+
+def _bypass_proxies(host: str) -> None:
+    """A proxy would be sent the password of a server on loopback, and could not reach it anyway.
+
+    Prefect's clients take proxies from the environment alone.
+    """
+    if host in (LOOPBACK, "localhost", "::1"):
+        direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
+        if not {host, "*"} & set(direct.split(",")):
+            os.environ["no_proxy"] = os.environ["NO_PROXY"] = f"{direct},{host}".lstrip(",")
+    try:
+        httpx.Client().close()
+    except (ValueError, httpx.InvalidURL):
+        raise LmstoreError(
+            "Prefect cannot use the proxy in ALL_PROXY, HTTP_PROXY or HTTPS_PROXY: "
+            "begin it with http://, https:// or socks5://, or unset it"
+        ) from None
 
 
 def _listener(preferred_port: int) -> socket.socket:

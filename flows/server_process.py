@@ -15,11 +15,18 @@ from prefect.server.api.server import create_app
 from prefect.settings import get_current_settings
 
 _GRACE_SECONDS = 5
+_LINGER_SECONDS = 15
+
+
+class _Server(uvicorn.Server):
+    def handle_exit(self, *_: object) -> None:
+        """A service manager signals every process at once, and the others need this one to stop."""
+        threading.Timer(_LINGER_SECONDS, os._exit, [0]).start()
 
 
 def main(listener: socket.socket, scheduling: bool) -> None:
     app = create_app(ephemeral=not scheduling, final=True)
-    server = uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=1))
+    server = _Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=1))
     # Servers that start together would all migrate the same database.
     starting = FileLock(get_current_settings().home / "lmstore-start.lock", thread_local=False)
 

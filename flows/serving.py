@@ -4,73 +4,140 @@ import asyncio
 import hashlib
 import os
 import re
-import signal
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
-from zoneinfo import ZoneInfo
+from typing import Any
+from uuid import UUID
 
-from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
-from prefect.runner import Runner
+import httpx
+from filelock import FileLock, Timeout
+from prefect.client.orchestration import get_client
 from prefect.schedules import Cron, Interval, Schedule
-from prefect.settings import get_current_settings
+from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, get_current_settings, temporary_settings
+from prefect.states import Cancelled
 from prefect.types.entrypoint import EntrypointType
-from tzlocal import get_localzone_name
 
 from lmstore import pipeline
-from lmstore.errors import UsageError
+from lmstore.errors import LmstoreError, UsageError
 from lmstore.flows.pipeline import pipeline_flow
-from lmstore.flows.server import prefect_server
+from lmstore.flows.runner import Runner
+from lmstore.flows.server import EmbeddedServer, child_environment, prefect_home, prefect_server
 
-_MOST_POLL_SECONDS = 10
+_MOST_POLL_SECONDS = 3
+_REQUEST_SECONDS = 5
+_SILENT_SECONDS = 12
+# Our own server is seen to die, so its silence only means that the machine is busy.
+_EMBEDDED_SILENT_SECONDS = 300
 
 
 def serve(file: Path, announce: Callable[[str], None]) -> None:
-    """Runs until Ctrl-C or SIGTERM. A run that falls due while another is going is cancelled."""
-    path = os.path.abspath(file)
+    """Runs a pipeline file on its schedule, until it is interrupted or its server is lost."""
     timing = pipeline.load_pipeline(file).schedule
     if timing is None:
         raise UsageError(
             f"{file} has no [schedule]: add one with cron or interval, or use `lmstore run`"
         )
-    schedule = _schedule(timing, file)
-    # Two files of the same name must not take over each other's deployment.
-    digest = hashlib.sha256(os.fsencode(path)).hexdigest()
-    name = f"{re.sub(r'[^A-Za-z0-9_.-]', '-', file.stem)}-{digest[:6]}"
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with prefect_server(scheduling=True) as embedded:
-        deployment = pipeline_flow.to_deployment(
-            name,
-            schedule=schedule,
-            parameters={"path": path},
-            concurrency_limit=ConcurrencyLimitConfig(
-                limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW
-            ),
-            entrypoint_type=EntrypointType.MODULE_PATH,
-        )
-        poll = min(_MOST_POLL_SECONDS, (timing.interval or 60) / 2)
-        runner = Runner(name=name, query_seconds=poll, prefetch_seconds=0)
-        runner.add_deployment(deployment)  # type: ignore[arg-type]
+    schedule, name = _schedule(timing, file), _deployment_name(file)
+    with _only_server_of(file, name), prefect_server(scheduling=True) as embedded:
+        deployment_id = _deploy(file, name, schedule)
         announce(
             f"Serving {file}. Prefect's UI: "
             f"{embedded.url if embedded else get_current_settings().ui_url}"
         )
         if embedded:
             announce(f"Its password: {embedded.credentials}")
-        asyncio.run(_until_stopped(runner))
+        environment = child_environment()
+        with (
+            temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 0}),
+            get_client({"timeout": _REQUEST_SECONDS}, sync_client=True) as client,
+        ):
+            runner = Runner(client, deployment_id, environment)
+            try:
+                _keep_polling(
+                    runner, min(_MOST_POLL_SECONDS, (timing.interval or 60) / 2), embedded
+                )
+            except KeyboardInterrupt:
+                runner.stop()
+                with suppress(httpx.HTTPError):
+                    client.pause_deployment(deployment_id)
+                    for run in runner.under_way():
+                        runner.settle(run.id, Cancelled(message="`lmstore serve` was stopped"))
+                raise
+            finally:
+                runner.stop()
 
 
-async def _until_stopped(runner: Runner) -> None:
-    signal.signal(signal.SIGINT, runner.handle_sigterm)
-    await runner.start()
+def _keep_polling(runner: Runner, seconds: float, embedded: EmbeddedServer | None) -> None:
+    patience = _EMBEDDED_SILENT_SECONDS if embedded else _SILENT_SECONDS
+    answered_at = time.monotonic()
+    while True:
+        try:
+            runner.poll()
+            answered_at = time.monotonic()
+        except httpx.HTTPError as error:
+            if time.monotonic() - answered_at > patience:
+                raise LmstoreError(
+                    f"the Prefect server stopped answering ({type(error).__name__}), so nothing "
+                    "is scheduled: start it, and then `lmstore serve` again"
+                ) from error
+        if not embedded:
+            time.sleep(seconds)
+        elif embedded.ends_within(seconds):
+            raise LmstoreError(
+                "the embedded Prefect server died, so nothing is scheduled: "
+                f"start `lmstore serve` again ({embedded.log} may say why)"
+            )
+
+
+def _deployment_name(file: Path) -> str:
+    """Two files of the same name must not take over each other's deployment."""
+    digest = hashlib.sha256(os.fsencode(os.path.abspath(file))).hexdigest()
+    return f"{re.sub(r'[^A-Za-z0-9_.-]', '-', file.stem)}-{digest[:6]}"
+
+
+@contextmanager
+def _only_server_of(file: Path, name: str) -> Iterator[None]:
+    """With this lock, a run of the deployment that is not our child's is a dead one."""
+    try:
+        held = FileLock(prefect_home() / f"lmstore-{name}.lock").acquire(blocking=False)
+    except Timeout:
+        raise LmstoreError(f"{file} is being served already: stop that process first") from None
+    with held:
+        yield
+
+
+def _deploy(file: Path, name: str, schedule: Schedule) -> UUID:
+    deployment: Any = pipeline_flow.to_deployment(
+        name,
+        schedule=schedule,
+        paused=False,
+        parameters={"path": os.path.abspath(file)},
+        concurrency_limit=None,
+        entrypoint_type=EntrypointType.MODULE_PATH,
+    )
+    return deployment.apply()
 
 
 def _schedule(timing: pipeline.Schedule, file: Path) -> Schedule:
-    timezone = timing.timezone or get_localzone_name() or "UTC"
     try:
-        ZoneInfo(timezone)
-        if timing.cron is not None:
-            return Cron(timing.cron, timezone=timezone)
-        return Interval(timedelta(seconds=timing.interval or 0), timezone=timezone)
-    except (ValueError, KeyError) as error:
+        timezone = timing.zone()
+        if timing.cron is None:
+            return Interval(timedelta(seconds=timing.interval or 0), timezone=timezone)
+        schedule = Cron(timing.cron, timezone=timezone)
+        _check_fires(timing.cron)
+        return schedule
+    except ValueError as error:
         raise UsageError(f"{file}: schedule: {error}") from error
+
+
+def _check_fires(cron: str) -> None:
+    """Asks the code that the server will ask, since readers of cron lines differ on odd days."""
+    from prefect.server.schemas.schedules import CronSchedule
+
+    try:
+        asyncio.run(CronSchedule(cron=cron, timezone="UTC").get_dates())
+    except ValueError:
+        raise UsageError(f"the cron line {cron!r} can never fire: name a day that exists") from None

@@ -1,6 +1,7 @@
 """Commands that run a pipeline through Prefect."""
 
 import os
+import signal
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -76,6 +77,7 @@ def run(pipeline: Path, quiet: bool, format: Format) -> None:
 def serve(pipeline: Path) -> None:
     """Run a pipeline file on its schedule, until stopped."""
     os.environ.setdefault("DO_NOT_TRACK", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         from lmstore.flows.serving import serve
 
