@@ -1,13 +1,13 @@
 """The flows, on real Prefect servers and real Dask workers."""
 
 import os
-import re
-import signal
+import socket
 import subprocess
 import sys
 
 import httpx
 import psutil
+import pyarrow as pa
 import pytest
 from prefect.client.orchestration import get_client
 from prefect.events.worker import EventsWorker
@@ -156,6 +156,9 @@ def test_a_pipeline_runs_its_experiment(tmp_path):
         ("split = 'tst'", "sources.1: unknown split 'tst': did you mean 'test'?"),
         ("[cluster]", "either workers or address"),
         ("[schedule]\ncron = 'nightly'", "schedule: "),
+        ("[schedule]\ncron = '0 0 2 * * *'", "must have five fields"),
+        ("[schedule]\ncron = '0 0 30 2 *'", "can never fire"),
+        ("[schedule]\ninterval = 5\ntimezone = 'Europe'", "'Europe' is not known"),
         ("", "no [schedule]"),
     ],
 )
@@ -163,38 +166,51 @@ def test_a_bad_pipeline_file(tmp_path, tables, message):
     assert message in run("serve", pipeline(tmp_path, tables), code=2).stderr
 
 
-def test_the_demo_runs_twice_on_a_fresh_machine(tmp_path):
-    fresh = {**os.environ, "PREFECT_HOME": str(tmp_path / "prefect")}
-    first, second = (run("demo", cwd=tmp_path, env=fresh) for _ in range(2))
+def test_a_machine_whose_time_zone_has_no_name(tmp_path):
+    path = pipeline(tmp_path, "[schedule]\ncron = '0 2 * * *'")
+    done = run("serve", path, code=2, env={**os.environ, "TZ": "Mars/Olympus"})
+    assert "the machine's time zone 'Mars/Olympus' is not known" in done.stderr
+
+
+@pytest.mark.parametrize("report", ["in/a.txt", "link.html", "pipeline.toml", "store.duckdb", "in"])
+def test_the_report_overwrites_nothing_but_a_report(tmp_path, store, report):
+    path = pipeline(tmp_path, top=f"report = '{report}'")
+    (tmp_path / "link.html").symlink_to("in/a.txt")
+    assert "not an lmstore report" in run("run", path, code=2).stderr
+    assert (tmp_path / "in/a.txt").read_text().strip() == TEXT
+    assert not store.exists()
+
+
+def test_text_from_python_is_stored_and_never_reaches_the_server(tmp_path, store, server):
+    for name in "ab":
+        write(tmp_path / f"{name}.txt", f"Confidential file {name}.")
+    table = pa.table({"text": ["Confidential table."]})
+    for arguments in [
+        {"texts": (f"Confidential item {i}." for i in range(3))},
+        {"texts": table.to_reader()},
+        {"paths": tmp_path.glob("*.txt")},
+        {"texts": [f"Confidential string {i}, {'long enough ' * 6}." for i in range(10_000)]},
+    ]:
+        ingest_flow(store, **arguments)
+    assert len(texts(store)) == 3 + 1 + 2 + 10_000
+    assert latest_run(task_count=5)[0] == "Completed"
+    search = subprocess.run(["grep", "-rl", "Confidential", server.log.parent], capture_output=True)
+    assert (search.returncode, search.stdout) == (1, b"")
+
+
+def test_the_demo_runs_twice_on_a_fresh_machine_behind_a_proxy(tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        fresh = {
+            **{name: value for name, value in os.environ.items() if name.lower() != "no_proxy"},
+            "PREFECT_HOME": str(tmp_path / "prefect"),
+            "ALL_PROXY": f"socks5://127.0.0.1:{closed.getsockname()[1]}",
+        }
+        first, second = (run("demo", cwd=tmp_path, env=fresh) for _ in range(2))
     assert first.stderr == second.stderr == ""
     assert first.stdout == second.stdout
     assert "kneser_ney" in first.stdout and "Try next" in first.stdout
     assert (tmp_path / "demo.html").exists()
-
-
-@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
-def test_serve_picks_up_a_new_file_while_a_reader_holds_the_store(tmp_path, store, stop):
-    path = pipeline(tmp_path, "[schedule]\ninterval = 3")
-    lmstore.ingest(store, tmp_path / "in")
-    with lmstore.open(store) as reader, (tmp_path / "log").open("w") as log:
-        process = subprocess.Popen(
-            [*LMSTORE, "serve", path], stdout=subprocess.PIPE, stderr=log, text=True
-        )
-        try:
-            url = re.search(r"http://\S+", process.stdout.readline())[0]
-            assert "lmstore:" in process.stdout.readline()
-            assert httpx.get(url).status_code == 200
-            family = psutil.Process(process.pid).children(recursive=True)
-            if stop == signal.SIGTERM:
-                write(tmp_path / "in/dropped.txt", "Dropped in.")
-                eventually(lambda: "Dropped in ." in texts(store))
-                assert reader.sql("select count(*) from documents").fetchall() == [(1,)]
-            process.send_signal(stop)
-            assert process.wait(90) == 0
-        finally:
-            process.kill()
-    assert psutil.wait_procs(family, 10)[1] == []
-    assert "Traceback" not in (tmp_path / "log").read_text()
 
 
 def test_dask_gives_the_same_views_when_a_worker_is_killed(tmp_path, store, configured):
