@@ -19,7 +19,10 @@ Rows = Iterator[Sequence[Any]]
 
 _ROWS_AT_ONCE = 2_000
 _WIDEST_PADDING = 80
-_FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@＝＋－＠]")
+_FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@＝＋－＠]\s*\S")
+"""What a spreadsheet would run. A sign needs something after it to be a formula."""
+_INERT = re.compile(r"-+|[-+]?[0-9]+(\.[0-9]+)?")
+"""Dashes and signed numbers, which start like a formula but are none."""
 _NEEDS_QUOTES = re.compile('[\t\r\n]|^"')
 
 
@@ -107,7 +110,7 @@ def _print_json(columns: list[str], rows: Rows) -> None:
 def _print_csv(columns: list[str], rows: Rows) -> None:
     def safe(value: Any) -> Any:
         if isinstance(value, str):
-            return f"'{value}" if _FORMULA.match(value) else value
+            return f"'{value}" if _FORMULA.match(value) and not _INERT.fullmatch(value) else value
         return _exact(value)
 
     writer = csv.writer(sys.stdout)
