@@ -1,20 +1,28 @@
 """Sentences and words."""
 
-import importlib.util
+import csv
+import io
 import json
 import os
+import random
 import subprocess
 import sys
 import unicodedata
 
+import pyarrow as pa
 import pytest
+import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import ROOT, query, shared, texts
+from support import ROOT, shared, texts
 
 import lmstore
-from lmstore.settings import Settings
-from lmstore.text.tokenizer import tokens_of
+from lmstore.cli.rows import Format, print_rows
+from lmstore.runtime.arrays import as_lists
+from lmstore.settings import PRETOKENIZED, Settings
+from lmstore.text.hashing import hash_words
+from lmstore.text.stream import BLOCK
+from lmstore.text.tokenizer import batch_of, tokenize, tokens_of
 
 BEST_PEER = {
     "en": 89.7,
@@ -135,15 +143,84 @@ def test_whitespace_tokens_in_running_text(segment):
     ]
 
 
-def test_a_store_never_mixes_characters_and_dictionary_words(store, monkeypatch):
-    with monkeypatch.context() as without_extra:
-        without_extra.setattr("lmstore.text.running.find_spec", lambda name: None)
-        assert "split into characters" in lmstore.ingest(store, texts=["喜欢音乐"]).notes[0]
-    assert importlib.util.find_spec("icu4py")
+def test_a_store_of_single_characters_goes_on_so(store):
+    lmstore.ingest(store, texts=["喜欢音乐"], unspaced_words="characters")
     lmstore.ingest(store, texts=["我们"])
     assert texts(store) == ["喜 欢 音 乐", "我 们"]
-    assert query(store, "select value from settings where name = 'unspaced_words'") == [
-        ("characters",)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("IŞIK İSTANBUL Işıklar", {"language": "tr", "normalize": "stem"}, "ışık istanbul ışık"),
+        ("IŞIKLAR Irmaklar", {"language": "tr", "normalize": "lemma"}, "ışık ırmak"),
+        ("QIZ İki", {"language": "az", "lowercase": True}, "qız iki"),
+        ("İzmir INDIA", {"normalize": "stem"}, "izmir india"),
+        ("nAthair Nathair tÚs", {"language": "ga", "lowercase": True}, "n-athair nathair t-ús"),
+        ("KÌTAS Į", {"language": "lt", "lowercase": True}, "ki\u0307\u0300tas į"),
+        ("J\u030cA", {"lowercase": True}, "\u01f0a"),
+    ],
+)
+def test_case_is_folded_by_the_languages_rules(text, options, expected):
+    assert tokens_of(text, Settings(**options)) == [expected.split()]
+
+
+@pytest.mark.parametrize("tokenizer", ["words", "characters"])
+@pytest.mark.parametrize("joiner", ["\u200c", "\u200d", "\u200d\u200c", "\ufe0f", "\u2060"])
+def test_a_lone_joiner_is_no_word(tokenizer, joiner):
+    options = Settings(tokenizer=tokenizer)
+    text = f"{joiner}tea {joiner} now\n\n{joiner}\n\ntea\xa0{joiner}\xa0here"
+    assert tokens_of(text, options) == tokens_of("tea now\n\ntea here", options)
+
+
+def test_joiners_stay_inside_words():
+    assert tokens_of("می\u200cروم,\u200c क्\u200dष", Settings()) == [
+        ["می\u200cروم", ",", "क्\u200dष"]
+    ]
+
+
+def test_a_flood_of_marks_is_composed():
+    [[token]] = tokens_of("e" + "\u0301\u0323" * 200_000, Settings())
+    assert token[0] == "ẹ" and len(token) == 400_000
+
+
+def test_csv_guards_formulas_alone(capsys):
+    kept = ["-", "--", "+", "=", "@", "-5", "+1.5", "a-b"]
+    guarded = ["=1+1", "-1+1", "--1", "+A1", "@SUM(A1)", " =A1", "-\n1+1", "\t1"]
+    print_rows(["word"], ([cell] for cell in kept + guarded), Format.CSV)
+    cells = [row[0] for row in csv.reader(io.StringIO(capsys.readouterr().out))]
+    assert cells == ["word", *kept, *(f"'{cell}" for cell in guarded)]
+
+
+def test_hashes_follow_their_definition_across_blocks():
+    def mix(value):
+        value = (value + 0x9E3779B97F4A7C15) % 2**64
+        value = (value ^ value >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        value = (value ^ value >> 27) * 0x94D049BB133111EB % 2**64
+        return value ^ value >> 31
+
+    draw = random.Random(1)
+    lengths = [0, 3, BLOCK - 3, 0, 0, 1, 2 * BLOCK + 5, 7, BLOCK - 13, 0]
+    words = ["".join(draw.choices("abc", k=length)) for length in lengths]
+    assert hash_words(pa.array(words)).tolist() == [
+        mix(sum(byte * (mix(place) | 1) for place, byte in enumerate(word.encode())))
+        for word in words
+    ]
+    assert hash_words(pa.array([], pa.string())).tolist() == []
+
+
+@pytest.mark.parametrize("options", [{}, PRETOKENIZED])
+def test_a_batch_gives_what_its_documents_give_alone(options):
+    draw = random.Random(2)
+    units = ["a", "Be", "é,", ".", " ", " ", "\n", "\n \n", "\t", "\xa0", "<s>"]
+    documents = ["".join(draw.choices(units, k=draw.choice([0, 1, 3, 9000]))) for _ in range(120)]
+    stream, _ = tokenize(batch_of(documents), Settings(**options))
+    assert len(stream.ids) > BLOCK
+    sentences = as_lists(stream.types.take(stream.ids), stream.offsets).to_pylist()
+    assert list(zip(stream.documents, sentences, strict=True)) == [
+        (number, sentence)
+        for number, document in enumerate(documents)
+        for sentence in tokens_of(document, Settings(**options))
     ]
 
 
@@ -166,6 +243,7 @@ def test_no_visible_character_is_lost(text, tokenizer, segment):
             each
             for each in decomposed
             if unicodedata.category(each) not in ("Cc", "Cf", "Zs", "Zl", "Zp")
+            and not regex.match(r"\p{Default_Ignorable_Code_Point}", each)
         )
 
     sentences = tokens_of(text, Settings(tokenizer=tokenizer, segment=segment))

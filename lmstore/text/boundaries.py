@@ -1,14 +1,16 @@
 """Where sentences start. Each rule looks at a few tokens around a mark, at all marks at once."""
 
+import re
 from collections.abc import Iterable
 
 import numpy as np
-import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from lmstore.runtime.arrays import Flags, Ints
+from lmstore.runtime.arrays import Flags, Ints, flags
 from lmstore.text.language import Language
-from lmstore.text.stream import Stream
-from lmstore.text.words import UNSPACED_LETTER
+from lmstore.text.stream import Stream, places_where
+from lmstore.text.words import is_unspaced
 
 _FULL_STOPS = "。｡！？।॥۔؟։።፧။។"
 """These end a sentence whatever follows: their scripts have no capitals, or no spaces."""
@@ -26,16 +28,16 @@ class _Text:
     """Paragraphs of tokens, with one blank token past the end so that looking around is safe."""
 
     def __init__(self, paragraphs: Stream) -> None:
-        spaced = pl.Series(paragraphs.types).append(pl.Series([" "]))
-        self.types = spaced.str.strip_suffix(" ")
-        self.spaced = spaced.str.ends_with(" ").to_numpy()
+        spaced = pa.concat_arrays([paragraphs.types, pa.array([" "])])
+        self.types = pc.ascii_rtrim(spaced, " ")
+        self.spaced = flags(pc.ends_with(spaced, " "))
         self.ids = np.append(paragraphs.ids, np.int32(len(paragraphs.types)))
         self.paragraph_starts = paragraphs.offsets
         self.opens_paragraph = np.zeros(len(self.ids), bool)
         self.opens_paragraph[paragraphs.offsets] = True
 
-    def find(self, true_of_types: pl.Series) -> Ints:
-        return np.flatnonzero(true_of_types.to_numpy().take(self.ids))
+    def find(self, true_of_types: pa.BooleanArray) -> Ints:
+        return places_where(flags(true_of_types), self.ids)
 
     def paragraph_of(self, places: Ints) -> Ints:
         return np.searchsorted(self.paragraph_starts, places, "right") - 1
@@ -54,22 +56,28 @@ class _Tokens:
         self.opens_paragraph: Flags = text.opens_paragraph.take(places, mode="clip")
 
     def match(self, pattern: str) -> Flags:
-        return self._types.str.contains(pattern).to_numpy().take(self._index)
+        return flags(pc.match_substring_regex(self._types, pattern)).take(self._index)
+
+    @property
+    def unspaced(self) -> Flags:
+        return is_unspaced(self._types).take(self._index)
 
     @property
     def lengths(self) -> Ints:
-        return self._types.str.len_chars().to_numpy().take(self._index)
+        return pc.utf8_length(self._types).to_numpy().take(self._index)
 
     def among(self, words: Iterable[str], ending: str = "") -> Flags:
-        listed = pl.Series([word + ending for word in words], dtype=pl.String).implode()
-        return self._types.is_in(listed).to_numpy().take(self._index)
+        listed = pa.array([word + ending for word in words], pa.string())
+        return flags(pc.is_in(self._types, listed)).take(self._index)
 
 
 def sentence_starts(paragraphs: Stream, line_starts: Ints, language: Language) -> Ints:
     """The tokens, in order, that start a sentence inside a paragraph."""
     text = _Text(paragraphs)
-    own = "".join(map(pl.escape_regex, language.terminators))
-    marks = text.find(text.types.str.contains(rf"\.$|^[!?…‼⁇⁈⁉．{_FULL_STOPS}{own}]+$"))
+    own = "".join(map(re.escape, language.terminators))
+    marks = text.find(
+        pc.match_substring_regex(text.types, rf"\.$|^[!?…‼⁇⁈⁉．{_FULL_STOPS}{own}]+$")
+    )
     items = _list_items(text, line_starts) if len(line_starts) > 1 else line_starts[:0]
     if not (marks + 1 < len(paragraphs.ids)).any():
         return items
@@ -85,7 +93,9 @@ def sentence_starts(paragraphs: Stream, line_starts: Ints, language: Language) -
     opens = text.opens_paragraph.copy()
     opens[starts] = opens[items] = True
     numbered = opens[marks - 1]
-    numbered[numbered] = _Tokens(text, marks[numbered] - 1).match(r"^(\d{1,3}(\.\d+)*|[IVX]+)$")
+    numbered[numbered] = _Tokens(text, marks[numbered] - 1).match(
+        r"^(\p{Nd}{1,3}(\.\p{Nd}+)*|[IVX]+)$"
+    )
     starts = starts[~numbered & ~_inside_aside(text, starts)]
     return np.sort(np.r_[starts, items]) if len(items) else starts
 
@@ -125,7 +135,7 @@ def _ends_sentence(text: _Text, marks: Ints, starts: Ints, language: Language) -
     first, second = _Tokens(text, firsts), _Tokens(text, firsts + 1)
     quoted = (starts > marks + 1) & ~last.match(r"^\[[0-9]")
 
-    lower, upper, digit = first.match(r"^\p{Ll}"), first.match(r"^\p{Lu}"), first.match(r"^\d")
+    lower, upper, digit = first.match(r"^\p{Ll}"), first.match(r"^\p{Lu}"), first.match(r"^\p{Nd}")
     starter = first.among(language.starters) & ~second.among(".")
     # Someone who starts a paragraph in lower case starts sentences so too.
     casual = _Tokens(text, text.paragraph_starts).match(r"^\p{Ll}")[text.paragraph_of(marks)]
@@ -138,7 +148,7 @@ def _ends_sentence(text: _Text, marks: Ints, starts: Ints, language: Language) -
         attached & before.match(r"^\p{L}\p{M}*$") & ~before.match(r"^\p{Lo}")
     )
     if language.ordinal_period:
-        shortened |= attached & before.match(r"^(\d{1,3}|[IVX]+|\d\d?\.\d\d?)$")
+        shortened |= attached & before.match(r"^(\p{Nd}{1,3}|[IVX]+|\p{Nd}\p{Nd}?\.\p{Nd}\p{Nd}?)$")
     whole_word = before.spaced | (before.lengths >= np.where(before.match(r"^\p{Ll}"), 5, 7))
 
     ends = np.select(
@@ -166,14 +176,14 @@ def _ends_sentence(text: _Text, marks: Ints, starts: Ints, language: Language) -
         ],
         fresh_start & ~(quoted & last.among(")]") & ~starter),
     )
-    unspaced = following.match(f"^{UNSPACED_LETTER}") & before.match(f"^{UNSPACED_LETTER}")
+    unspaced = following.unspaced & before.unspaced
     apart = last.spaced | mark.match(f"^[{_FULL_STOPS}]") | (unspaced & ~ellipsis & ~quoted)
     return ends & apart & ~following.match(_CONTINUERS) & ~mark.opens_paragraph
 
 
 def _inside_aside(text: _Text, starts: Ints) -> Flags:
     """Short text in round brackets, or in Japanese quotes, is part of the sentence around it."""
-    brackets = text.find(text.types.is_in(list(_ASIDE_OPENERS + _ASIDE_CLOSERS)))
+    brackets = text.find(pc.is_in(text.types, pa.array(list(_ASIDE_OPENERS + _ASIDE_CLOSERS))))
     opening = _Tokens(text, brackets).among(_ASIDE_OPENERS)
     pairs = np.flatnonzero(opening[:-1] & ~opening[1:])
     opens, closes = brackets[pairs], brackets[pairs + 1]
@@ -186,7 +196,7 @@ def _inside_aside(text: _Text, starts: Ints) -> Flags:
 def _list_items(text: _Text, line_starts: Ints) -> Ints:
     """Lines that start with a number or a bullet, in a paragraph that has several."""
     first, second = _Tokens(text, line_starts), _Tokens(text, line_starts + 1)
-    numbered = first.match(r"^\d{1,3}$") & ~first.spaced & second.among(".)") & second.spaced
+    numbered = first.match(r"^\p{Nd}{1,3}$") & ~first.spaced & second.among(".)") & second.spaced
     items = line_starts[numbered | (first.among(_BULLETS) & first.spaced)]
     paragraphs = text.paragraph_of(items)
     return items[np.bincount(paragraphs)[paragraphs] > 1]

@@ -9,15 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from lmstore.runtime.arrays import (
-    Floats,
-    Ints,
-    Keys,
-    from_lists,
-    from_strings,
-    places_in_runs,
-    sum_runs,
-)
+from lmstore.runtime.arrays import Floats, Ints, Keys, from_lists, from_strings, sum_runs
+from lmstore.text.stream import BLOCK
 
 
 def mix(values: Keys) -> Keys:
@@ -33,22 +26,33 @@ def place_weights(places: Ints) -> Keys:
     return mix(places.astype(np.uint64)) | np.uint64(1)
 
 
-def hash_runs(values: Keys, offsets: Ints) -> Keys:
-    longest = np.diff(offsets).max(initial=0)
-    products = place_weights(np.arange(longest)).take(places_in_runs(offsets))
-    products *= values
-    return mix(sum_runs(products, offsets).view(np.uint64))
+def hash_runs(values: Keys, ids: Ints, offsets: Ints) -> Keys:
+    """The hash of each run of `values[ids]`. A run may be longer than a block."""
+    sums = np.zeros(len(offsets) - 1, np.uint64)
+    starts = np.arange(0, len(ids), BLOCK, dtype=offsets.dtype)
+    firsts = np.searchsorted(offsets, starts, "right") - 1
+    lasts = np.r_[firsts, len(sums) - 1][1:]
+    for start, first, last in zip(starts.tolist(), firsts, lasts, strict=True):
+        products = values.take(ids[start : start + BLOCK])
+        bounds = np.clip(offsets[first : last + 2] - start, 0, len(products))
+        lengths = np.diff(bounds)
+        places = np.arange(len(products)) - np.repeat(bounds[:-1], lengths)
+        weights = place_weights(np.arange(lengths.max())).take(places)
+        if begun := start - offsets[first]:
+            weights[: lengths[0]] = place_weights(places[: lengths[0]] + begun)
+        products *= weights
+        sums[first : last + 1] += sum_runs(products, bounds).view(np.uint64)
+    return mix(sums)
 
 
 def hash_words(words: pa.StringArray) -> Keys:
-    text, offsets = from_strings(words.cast(pa.string()))
-    return hash_runs(text.astype(np.uint64), offsets)
+    """The hash of each word's UTF-8 bytes."""
+    return hash_runs(np.arange(256, dtype=np.uint64), *from_strings(words.cast(pa.string())))
 
 
 def hash_sentences(word_hashes: Keys, sentences: pa.ListArray) -> Keys:
     """`sentences` are lists of places in `word_hashes`."""
-    ids, offsets = from_lists(sentences)
-    return hash_runs(word_hashes.take(ids), offsets)
+    return hash_runs(word_hashes, *from_lists(sentences))
 
 
 def draws(hashes: Keys, seed: int, purpose: str) -> Floats:

@@ -6,14 +6,13 @@ import pyarrow as pa
 
 from lmstore.errors import LmstoreError, import_extra
 from lmstore.schema import MARKERS
+from lmstore.text.casing import lower_case
+from lmstore.text.cleaning import as_lines
 
 
 def lowercase(types: pa.StringArray, language: str) -> pa.StringArray:
-    # Arrow's own mapping takes no account of the Greek final sigma.
-    import polars as pl
-
-    dotted = {"İ": "i", "I": "ı"} if language in ("tr", "az") else {"İ": "i"}
-    return pl.Series(types).str.replace_many(dotted).str.to_lowercase().to_arrow().cast(pa.string())
+    """Each type in lower case."""
+    return as_lines(types, lambda lines: lower_case(lines, language))
 
 
 def stems(types: pa.StringArray, language: str) -> pa.StringArray:
@@ -24,13 +23,21 @@ def stems(types: pa.StringArray, language: str) -> pa.StringArray:
     except KeyError:
         raise _unsupported("stemmer", language) from None
     # Snowball's rules are written for lower case.
-    return _mapped(types, lambda word: stemmer.stemWord(word.lower()))
+    return _mapped(types, lambda word: stemmer.stemWord(lower_case(word, language)))
 
 
 def lemmas(types: pa.StringArray, language: str) -> pa.StringArray:
     simplemma = import_extra("simplemma", "lemma", "--normalize lemma")
+
+    def lemma(word: str) -> str:
+        # simplemma tries a word in lower case too, but without the language's own rules.
+        lower = lower_case(word, language)
+        if lower != word.lower() and simplemma.is_known(lower, lang=language):
+            word = lower
+        return simplemma.lemmatize(word, lang=language)
+
     try:
-        return _mapped(types, lambda word: simplemma.lemmatize(word, lang=language))
+        return _mapped(types, lemma)
     except ValueError:
         raise _unsupported("lemma dictionary", language) from None
 

@@ -1,21 +1,18 @@
 """Running text: finds its sentences, and its words where spaces do not show them."""
 
 from dataclasses import replace
-from importlib.util import find_spec
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmstore.errors import import_extra
-from lmstore.runtime.arrays import as_lists, offsets_of
+from lmstore.runtime.arrays import as_lists, flags, offsets_of
 from lmstore.settings import Settings
 from lmstore.text.boundaries import sentence_starts
 from lmstore.text.characters import graphemes
 from lmstore.text.language import load_language
-from lmstore.text.stream import Stream
-from lmstore.text.words import UNSPACED_LETTER, pieces
+from lmstore.text.stream import Stream, places_where
+from lmstore.text.words import is_unspaced, pieces
 
 
 def sentences(lines: Stream, settings: Settings) -> Stream:
@@ -26,7 +23,7 @@ def sentences(lines: Stream, settings: Settings) -> Stream:
         return lines
 
     blank = np.diff(lines.offsets) == 0
-    opens_paragraph = np.roll(blank, 1) | (np.diff(lines.documents, prepend=-1) > 0)
+    opens_paragraph = np.roll(blank, 1) | (np.diff(lines.documents, prepend=np.int32(-1)) > 0)
     paragraphs = lines.starting_at(opens_paragraph).without_empty_segments()
     starts = sentence_starts(paragraphs, lines.offsets[:-1][~blank], language)
     if settings.tokenizer == "whitespace":
@@ -34,24 +31,22 @@ def sentences(lines: Stream, settings: Settings) -> Stream:
     return paragraphs.cut(starts)
 
 
-def words(stream: Stream, method: str) -> tuple[Stream, str]:
-    """The words, and the method by which scripts without spaces were cut."""
+def words(stream: Stream, method: str) -> Stream:
+    """The words, without their spaces. `method` is the store's setting `unspaced_words`."""
     stream = stream.renamed(pc.ascii_rtrim(stream.types, " "))
-    unspaced = pl.Series(stream.types).str.contains(f"^{UNSPACED_LETTER}").to_numpy()
+    unspaced = is_unspaced(stream.types)
     if not unspaced.any():
-        return stream, method
-    if method == "undecided":
-        method = "dictionary" if find_spec("icu4py") else "characters"
-    cut = _dictionary_words if method == "dictionary" else graphemes
+        return stream
+    cut = graphemes if method == "characters" else _dictionary_words
     runs = pa.array(cut(stream.types.filter(unspaced).to_pylist()), pa.list_(pa.string()))
     whole = as_lists(stream.types, np.arange(len(unspaced) + 1))
     choice = np.where(unspaced, len(whole) + offsets_of(unspaced)[:-1], np.arange(len(whole)))
-    return stream.expand(pa.concat_arrays([whole, runs]).take(choice)), method
+    return stream.expand(pa.concat_arrays([whole, runs]).take(choice))
 
 
 def between_spaces(stream: Stream) -> Stream:
     """Joins the pieces that no space divides."""
-    bounds = np.r_[0, np.flatnonzero(stream.where(pc.ends_with(stream.types, " "))) + 1]
+    bounds = np.insert(places_where(flags(pc.ends_with(stream.types, " ")), stream.ids) + 1, 0, 0)
     joined = pc.binary_join(as_lists(stream.types.take(stream.ids), bounds), "").dictionary_encode()
     return replace(
         stream,
@@ -62,8 +57,8 @@ def between_spaces(stream: Stream) -> Stream:
 
 
 def _dictionary_words(runs: list[str]) -> list[list[str]]:
-    purpose = "this store cuts Chinese, Japanese and Thai into dictionary words, which"
-    breakers = import_extra("icu4py.breakers", "asian", purpose)
+    from icu4py.breakers import WordBreaker
+
     # One pass over all the runs, since making a breaker costs more than a short run does.
-    pieces = "\t".join(breakers.WordBreaker("\n".join(runs), "und"))
+    pieces = "\t".join(WordBreaker("\n".join(runs), "und"))
     return [run.split("\t") for run in pieces.split("\n")]

@@ -7,10 +7,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmstore.runtime.arrays import Flags, Ints, as_lists, flags, offsets_of
+from lmstore.runtime.arrays import Flags, Ints, as_lists, flags
 
 END_OF_DOCUMENT = "\0"
 """Follows each document in a batch. Text that holds it is refused as binary."""
+
+BLOCK = 2**16
+"""How many items to work on at once, so that temporary arrays are small and stay in the cache."""
+
+_WHITE_SPACE = "".join(map(chr, range(ord(" ") + 1)))
 
 
 @dataclass(frozen=True)
@@ -27,34 +32,52 @@ class Stream:
 
     @classmethod
     def of_lines(cls, text: bytes) -> Self:
-        """Lines of chunks. A chunk runs up to a space or control character, and includes it."""
-        characters = np.frombuffer(text, np.uint8)
-        ends = np.flatnonzero(characters <= ord(" "))
-        bounds = np.zeros(len(ends) + 1, np.int32)
-        np.add(ends, 1, out=bounds[1:], casting="unsafe")
-        chunks = pa.StringArray.from_buffers(len(ends), pa.py_buffer(bounds), pa.py_buffer(text))
-        encoded = chunks.dictionary_encode()
+        """Lines of chunks, which are what lies between ASCII spaces and control characters.
 
-        separators = characters.take(ends)
-        line_ends = np.flatnonzero((separators == ord("\n")) | (separators == 0))
-        documents = offsets_of(separators.take(line_ends) == 0)[:-1]
-        return cls(
-            encoded.dictionary, encoded.indices.to_numpy(), np.r_[0, line_ends + 1], documents
-        )
+        A run of blank lines becomes one. Equal chunks may be different types.
+        """
+        # Each chunk is encoded with the white space after it, so the text need not be copied.
+        bounds = _chunk_bounds(np.frombuffer(text, np.uint8))
+        encoded = pa.StringArray.from_buffers(
+            len(bounds) - 1, pa.py_buffer(bounds), pa.py_buffer(text)
+        ).dictionary_encode()
+        del bounds
+        chunks, ids = encoded.dictionary, encoded.indices.to_numpy()
+
+        document_ends = pc.count_substring(chunks, END_OF_DOCUMENT).to_numpy()
+        line_ends = np.minimum(pc.count_substring(chunks, "\n").to_numpy() + document_ends, 2)
+        lasts = places_where(line_ends > 0, ids)
+        last_ids = ids[lasts]
+        ended, lines = document_ends[last_ids], line_ends[last_ids]
+        documents = np.cumsum(ended, dtype=np.int32) - ended
+        offsets = np.insert(np.repeat(lasts + 1, lines), 0, 0)
+        return cls(pc.ascii_rtrim(chunks, _WHITE_SPACE), ids, offsets, np.repeat(documents, lines))
 
     def expand(self, parts: pa.ListArray, merge: bool = True) -> Self:
         """Replaces each type by a list of strings. Empty ones are dropped, equal ones merged."""
         strings = parts.flatten().cast(pa.string())
-        kept = flags(pc.not_equal(strings, ""))
-        bounds = offsets_of(kept)[parts.offsets.to_numpy() - parts.offsets[0].as_py()]
+        kept = pc.not_equal(strings, "")
+        bounds = np.zeros(len(strings) + 1, np.int32)
+        np.cumsum(flags(kept), dtype=np.int32, out=bounds[1:])
+        bounds = bounds[parts.offsets.to_numpy() - parts.offsets[0].as_py()]
         strings = strings.filter(kept)
-        types, places = strings, pa.array(np.arange(len(strings), dtype=np.int32))
         if merge:
             encoded = strings.dictionary_encode()
             types, places = encoded.dictionary, encoded.indices
-        tokens = as_lists(places, bounds).take(self.ids)
-        offsets = tokens.offsets.to_numpy()[self.offsets]
-        return replace(self, types=types, ids=tokens.values.to_numpy(), offsets=offsets)
+        elif (np.diff(bounds) == 1).all():
+            return self.renamed(strings)
+        else:
+            types, places = strings, np.arange(len(strings), dtype=np.int32)
+        lists = as_lists(places, bounds)
+
+        ids, offsets, count = [], np.empty(len(self.offsets), np.int32), 0
+        for start in range(0, len(self.ids) + 1, BLOCK):
+            tokens = lists.take(self.ids[start : start + BLOCK])
+            here = slice(*np.searchsorted(self.offsets, np.array([start, start + BLOCK], np.int32)))
+            offsets[here] = tokens.offsets.to_numpy()[self.offsets[here] - start] + count
+            ids.append(tokens.values.to_numpy().copy())
+            count += len(ids[-1])
+        return replace(self, types=types, ids=np.concatenate(ids), offsets=offsets)
 
     def renamed(self, types: pa.StringArray) -> Self:
         """Types may become equal. They are merged when the batch joins a vocabulary."""
@@ -62,7 +85,9 @@ class Stream:
 
     def without(self, dropped: Flags) -> Self:
         """Drops the tokens for which `dropped` is true."""
-        offsets = self.offsets - np.searchsorted(np.flatnonzero(dropped), self.offsets)
+        dropped_before = np.zeros(len(dropped) + 1, np.int32)
+        np.cumsum(dropped, dtype=np.int32, out=dropped_before[1:])
+        offsets = self.offsets - dropped_before[self.offsets]
         return replace(self, ids=self.ids[~dropped], offsets=offsets)
 
     def cut(self, places: Ints) -> Self:
@@ -81,4 +106,23 @@ class Stream:
         return self.starting_at(np.diff(self.offsets) > 0)
 
     def where(self, true_of_types: pa.BooleanArray) -> Flags:
-        return flags(true_of_types).take(self.ids)
+        """Whether each token is of one of these types."""
+        return flags(true_of_types)[self.ids]
+
+
+def places_where(true_of_types: Flags, ids: Ints) -> Ints:
+    """The places of the tokens that are of these types."""
+    found = (
+        np.flatnonzero(true_of_types.take(ids[start : start + BLOCK])).astype(np.int32) + start
+        for start in range(0, len(ids), BLOCK)
+    )
+    return np.concatenate([np.empty(0, np.int32), *found])
+
+
+def _chunk_bounds(characters: Ints) -> Ints:
+    """Both ends of the text, and each place where white space stops."""
+    bounds = [np.zeros(1, np.int32)]
+    for start in range(0, len(characters), 4 * BLOCK):
+        white = characters[start : start + 4 * BLOCK + 1] <= ord(" ")
+        bounds.append(np.flatnonzero(white[:-1] > white[1:]).astype(np.int32) + (start + 1))
+    return np.concatenate([*bounds, np.array([len(characters)], np.int32)])

@@ -3,18 +3,16 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from lmstore.runtime.arrays import as_lists, flags, offsets_of
 from lmstore.schema import END, MARKERS, START
 from lmstore.settings import PRETOKENIZED, Settings
-from lmstore.text import characters, normalize
-from lmstore.text.stream import END_OF_DOCUMENT, Stream
+from lmstore.text import characters, normalize, running
+from lmstore.text.cleaning import cleaned
+from lmstore.text.stream import END_OF_DOCUMENT, Stream, places_where
 
-_SPACES = r"[\p{Z}\x{7f}-\x{9f}]"
-_INVISIBLE = r"[\x{ad}\x{61c}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2060}-\x{2069}\x{feff}]"
 _PUNCTUATION = r"^[\p{P}[:punct:]]+$"
 
 
@@ -28,7 +26,7 @@ def batch_of(documents: Iterable[str]) -> bytes:
 
 
 def tokenize(text: bytes, settings: Settings, annotated: bool = False) -> tuple[Stream, Settings]:
-    """The sentences of UTF-8 text that ends in white space, and the settings that it decided.
+    """The sentences of UTF-8 text that ends in white space, and the settings, unchanged.
 
     Annotated text has its own sentences, tokens and lemmas: a sentence a line, split at spaces.
     """
@@ -39,18 +37,14 @@ def tokenize(text: bytes, settings: Settings, annotated: bool = False) -> tuple[
             settings, segment="lines", tokenizer="characters" if by_character else "whitespace"
         )
     stream = Stream.of_lines(text)
-    chunks = _cleaned(stream.types, verbatim=settings.tokenizer == "whitespace")
+    chunks = cleaned(stream.types, verbatim=settings.tokenizer == "whitespace")
 
     if {"segment": layout.segment, "tokenizer": layout.tokenizer} == PRETOKENIZED:
         stream = stream.expand(pc.split_pattern(chunks, " "), merge=False)
     else:
-        # Imported here because it loads Polars, which pretokenized text does without.
-        from lmstore.text import running
-
         stream = running.sentences(stream.renamed(chunks), layout)
         if layout.tokenizer == "words":
-            stream, method = running.words(stream, settings.unspaced_words)
-            settings = replace(settings, unspaced_words=method)
+            stream = running.words(stream, settings.unspaced_words)
         elif layout.tokenizer == "whitespace":
             stream = running.between_spaces(stream)
         else:
@@ -75,21 +69,9 @@ def tokens_of(text: str, settings: Settings) -> list[list[str]]:
     return as_lists(stream.types.take(stream.ids), stream.offsets).to_pylist()
 
 
-def _cleaned(chunks: pa.StringArray, verbatim: bool) -> pa.StringArray:
-    """Chunks without their separator, in NFC, with every kind of space as a plain one."""
-    chunks = pc.binary_slice(chunks.cast(pa.binary()), 0, -1).view(pa.string())
-    unusual = pc.invert(pc.ascii_is_printable(chunks))
-    cleaned = pc.replace_substring_regex(chunks.filter(unusual), _SPACES, " ")
-    if not verbatim:
-        cleaned = pc.replace_substring_regex(cleaned, _INVISIBLE, "")
-        cleaned = pc.replace_substring(cleaned, "\N{ZERO WIDTH SPACE}", " ")
-        cleaned = pc.replace_substring_regex(cleaned, "[‘’]", "'")
-    return pc.replace_with_mask(chunks, unusual, pc.utf8_normalize(cleaned, "NFC"))
-
-
 def _cut_at_markers(stream: Stream) -> Stream:
     is_marker = flags(pc.is_in(stream.types, pa.array([MARKERS[START], MARKERS[END]])))
     if not is_marker.any():
         return stream
-    stream = stream.cut(np.flatnonzero(is_marker.take(stream.ids)))
+    stream = stream.cut(places_where(is_marker, stream.ids))
     return stream.expand(as_lists(stream.types.filter(~is_marker), offsets_of(~is_marker)))
