@@ -13,10 +13,11 @@ from lmstore.analytics.corpus import Corpus
 from lmstore.errors import LmstoreError, UsageError, check_choice, check_range
 from lmstore.models.estimator import Estimator, has_text
 from lmstore.models.evaluation import Evaluation
-from lmstore.models.parameters import DEFAULT_SMOOTHING, shared_out
+from lmstore.models.parameters import DEFAULT_SMOOTHING, parameters_by_method
 from lmstore.readers.formats import extension_of
 from lmstore.runtime.budget import Budget
 from lmstore.schema import SPLITS
+from lmstore.sql_functions import define_functions
 from lmstore.storage.connection import another_session, literal, open_for_reading
 from lmstore.storage.queries import run_query
 
@@ -56,6 +57,7 @@ class Store(Corpus):
         self.connection.close()
 
     def sql(self, query: str, parameters: Any = None) -> DuckDBPyRelation:
+        define_functions(self.connection, self.settings, query)
         return run_query(self.connection, query, parameters)
 
     @cached_property
@@ -63,6 +65,7 @@ class Store(Corpus):
         from duckdb_sqlalchemy import ConnectionWrapper
         from sqlalchemy import NullPool, create_engine
 
+        define_functions(self.connection, self.settings)
         return create_engine(
             "duckdb://",
             creator=lambda: ConnectionWrapper(another_session(self.connection)),
@@ -97,7 +100,7 @@ class Store(Corpus):
         splits, smoothing = (
             [each] if isinstance(each, str) else each for each in (splits or (), smoothing)
         )
-        parameters = shared_out(options, smoothing)
+        parameters = parameters_by_method(options, smoothing)
         estimators = [
             Estimator(session, self.settings.order, order, name, parameters[name])
             for order in orders or [self.settings.order]
@@ -128,9 +131,8 @@ class Store(Corpus):
         vocabulary: Iterable[str] | None = None,
     ) -> DuckDBPyConnection:
         """A session in which words of train outside these limits are counted as <unk>."""
-        session = another_session(self.connection)
         if (min_count, vocabulary_size, vocabulary) != (None, None, None):
-            from lmstore.models.vocabulary import VocabularyLimit, limit_vocabulary
+            from lmstore.models.vocabulary import VocabularyLimit, limited_session
 
             if isinstance(vocabulary, str | os.PathLike):
                 raise UsageError("vocabulary must be a list of words, not a path")
@@ -139,8 +141,8 @@ class Store(Corpus):
             )
             limit = VocabularyLimit(1 if min_count is None else min_count, vocabulary_size, words)
             if limit:
-                limit_vocabulary(session, self.settings.order, limit, self.budget)
-        return session
+                return limited_session(self.connection, self.settings.order, limit, self.budget)
+        return another_session(self.connection)
 
     def export(
         self, path: str | os.PathLike[str], split: str = "all", replace: bool = False, **model: Any

@@ -33,3 +33,14 @@ from (select *, {{ words(2, n) | each('w1 as {}') }} from lm_counts_1 where fals
 {{ spell('counts', words(1, n)) }}
 {{- 'where count > 0' if n == 1 }}
 {%- endmacro %}
+
+{#- The options of a macro that takes a model: n := 3, smoothing := 'kneser_ney', k := null... -#}
+{% macro model_options() -%}
+n := {{ order }}, smoothing := '{{ DEFAULT_SMOOTHING }}'
+{%- for name in parameter_users %}, "{{ name }}" := null{% endfor %}
+{%- endmacro %}
+
+{#- Those of them that are parameters, as one value: lm_parameters(k := k, ...). -#}
+{% macro given() -%}
+lm_parameters({% for name in parameter_users %}"{{ name }}" := "{{ name }}"{{ ", " if not loop.last }}{% endfor %})
+{%- endmacro %}

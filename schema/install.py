@@ -2,85 +2,95 @@
 
 import re
 import tomllib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
 from graphlib import TopologicalSorter
 
+import duckdb
 from duckdb import DuckDBPyConnection
-from sqlalchemy.schema import CreateTable
 
 from . import FOLDER, MARKERS
-from .methods import methods
+from .methods import without_comments
 from .render import render
-from .tables import define_tables
 
-RELATION_FOLDERS = ("corpus", "model", "macros", "views")
-DEFINITION = re.compile(r"((?:^--.*\n)*)\s*^create or replace (view|macro) (\w+)[^;]*;", re.M)
-COLUMN_COMMENT = re.compile(r"^-- (\w+): (.*)\n", re.M)
+FOLDERS = ("smoothing", "corpus", "model", "macros", "views")
+_CREATE = r"create\s+(?:or\s+replace\s+)?(view|macro|function)\s+(\w+)"
+_DESCRIBED = re.compile(rf"((?:^--.*\n)*)\s*^{_CREATE}", re.I | re.M)
+_COLUMN_COMMENT = re.compile(r"^-- (\w+): (.*)\n", re.M)
+_USE = re.compile(r"\b(?:from|join)\s+(\w+)|(\w+)\(|\b(lm_\w+)")
+_DEFINED = """
+    select lower(view_name), 'view' from duckdb_views() where database_name = current_database()
+    union all
+    select lower(function_name), if(function_type = 'macro', 'macro', 'macro table')
+    from duckdb_functions()
+    where database_name = current_database()
+"""
+_COLUMNS = """
+    select lower(table_name), list(column_name) from duckdb_columns()
+    where database_name = current_database() and not starts_with(table_name, 'lm_')
+    group by all
+"""
 
 
 def install(connection: DuckDBPyConnection, order: int) -> None:
+    from sqlalchemy.schema import CreateTable
+
+    from .tables import define_tables
+
     for table in define_tables(order).tables.values():
         connection.execute(str(CreateTable(table)))
-        _comment(connection, f"table {table.name}", table.comment or "")
+        connection.execute(_comment(f"table {table.name}", table.comment or ""))
     for word_id, marker in enumerate(MARKERS):
         connection.execute("insert into lm_words values (?, ?)", [word_id, marker])
     install_definitions(connection, order)
 
 
-def install_definitions(connection: DuckDBPyConnection, order: int) -> None:
-    """The macros and views, in the place of any that have their names."""
-    shared_comments = tomllib.loads((FOLDER / "views" / "columns.toml").read_text("utf-8"))
-    for header, kind, name, sql in _definitions(order):
-        with _stand_ins(connection, sql if kind == "view" else ""):
+def install_definitions(
+    connection: DuckDBPyConnection, order: int, taken: Collection[str] = ()
+) -> None:
+    """The macros and views, in the place of any that have their names, unless those are `taken`."""
+    skipped = {f"{folder}/{name.lower()}.sql" for folder in ("macros", "views") for name in taken}
+    scripts = {file: sql for file, sql in _scripts(order).items() if file not in skipped}
+    for file, sql in scripts.items():
+        try:
             connection.execute(sql)
-        summary = " ".join(COLUMN_COMMENT.sub("", header).replace("--", "").split())
-        _comment(connection, f"{'macro table' if ' as table' in sql else kind} {name}", summary)
-        if kind == "view" and not name.startswith("lm_"):
-            comments = shared_comments | dict(COLUMN_COMMENT.findall(header))
-            columns = "select column_name from duckdb_columns() where table_name = ?"
-            for (column,) in connection.execute(columns, [name]).fetchall():
-                _comment(connection, f'column {name}."{column}"', comments[column])
+        except duckdb.Error as error:
+            error.add_note(f"in schema/{file}")
+            raise
+    connection.execute(";".join(_comments(connection, "\n".join(scripts.values()))))
 
 
-def _definitions(order: int) -> list[tuple[str, str, str, str]]:
-    """Each view and macro as (header, kind, name, SQL), after those that it uses."""
-    scripts = [
-        render(f"smoothing/{name}.sql", order, smoothing=name, parameters=method.parameters)
-        for name, method in methods().items()
-    ]
-    scripts += [
-        render(f"{folder}/{path.name}", order)
-        for folder in RELATION_FOLDERS
+def _scripts(order: int) -> dict[str, str]:
+    """Each file's SQL, after that of the files which it uses."""
+    scripts = {
+        f"{folder}/{path.name}": render(f"{folder}/{path.name}", order)
+        for folder in FOLDERS
         for path in sorted((FOLDER / folder).glob("*.sql"))
-    ]
-    found = {
-        match[3]: (match[1], match[2], match[3], match[0][len(match[1]) :])
-        for script in scripts
-        for match in DEFINITION.finditer(script)
     }
-    uses = {name: sorted(found.keys() & _called(sql) - {name}) for name, (*_, sql) in found.items()}
-    return [found[name] for name in TopologicalSorter(uses).static_order()]
+    code = {file: without_comments(sql).lower() for file, sql in scripts.items()}
+    homes = {name: file for file, sql in code.items() for _, name in re.findall(_CREATE, sql)}
+    uses = {
+        file: sorted({homes.get("".join(name), file) for name in _USE.findall(sql)} - {file})
+        for file, sql in code.items()
+    }
+    return {file: scripts[file] for file in TopologicalSorter(uses).static_order()}
 
 
-@contextmanager
-def _stand_ins(connection: DuckDBPyConnection, view: str) -> Iterator[None]:
-    """Creating a view binds every model in it, only to learn its columns. Empty ones do as well."""
-    calls = dict(re.findall(r"(lm_(?:evaluate|model)_\w+)(\(.*?\))", view))
-    for macro, arguments in calls.items():
-        connection.execute(f"describe from {macro}{arguments}")
-        columns = ", ".join(f"null::{kind} as {name}" for name, kind, *_ in connection.fetchall())
-        connection.execute(f"create temp macro {macro}(a, b) as table select {columns}")
-    yield
-    for macro in calls:
-        connection.execute(f"drop macro table temp.{macro}")
+def _comments(connection: DuckDBPyConnection, sql: str) -> Iterator[str]:
+    """Statements that copy the comment above each definition, and its `column: text` lines."""
+    shared = tomllib.loads((FOLDER / "views" / "columns.toml").read_text("utf-8"))
+    kinds = dict(connection.execute(_DEFINED).fetchall())
+    columns = dict(connection.execute(_COLUMNS).fetchall())
+    for header, _, spelled in _DESCRIBED.findall(sql):
+        if (name := spelled.lower()) not in kinds:
+            continue
+        summary = " ".join(_COLUMN_COMMENT.sub("", header).replace("--", "").split())
+        yield _comment(f"{kinds[name]} {name}", summary)
+        described = shared | dict(_COLUMN_COMMENT.findall(header))
+        for column in columns.get(name, ()):
+            if column in described:
+                yield _comment(f'column {name}."{column}"', described[column])
 
 
-def _called(sql: str) -> set[str]:
-    code = re.sub(r"--.*", "", sql)
-    return {a or b for a, b in re.findall(r"\b(?:from|join) (\w+)|(\w+)\(", code)}
-
-
-def _comment(connection: DuckDBPyConnection, subject: str, text: str) -> None:
+def _comment(subject: str, text: str) -> str:
     escaped = text.replace("'", "''")
-    connection.execute(f"comment on {subject} is '{escaped}'")
+    return f"comment on {subject} is '{escaped}'"

@@ -1,13 +1,12 @@
 """Turns the SQL templates into SQL for a store of a given order."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cache
-from itertools import product
 
 import jinja2
 
 from . import END, FOLDER, SPLITS, START, UNKNOWN
-from .methods import methods, takers
+from .methods import DEFAULT_SMOOTHING, EVIDENCE, Names, methods, parameter_users
 
 
 def render(template: str, order: int, **variables: object) -> str:
@@ -15,8 +14,9 @@ def render(template: str, order: int, **variables: object) -> str:
     return _environment().get_template(template).render(order=order, orders=orders, **variables)
 
 
-def _words(first: int, last: int, letter: str = "w") -> list[str]:
-    return [f"{letter}{place}" for place in range(first, last + 1)]
+def _words(first: int, last: int) -> Names:
+    """words(1, 3) prints as `w1, w2, w3`, and can be looped over."""
+    return Names(f"w{place}" for place in range(first, last + 1))
 
 
 def _each(items: Iterable[object], pattern: str, separator: str = ", ") -> str:
@@ -36,34 +36,28 @@ def _split_count(split: str) -> str:
     return f"case {split} {cases} when 'all' then {total} end"
 
 
-def _declared(parameters: Mapping[str, str]) -> str:
-    return "".join(f", {name} := {default}" for name, default in parameters.items())
-
-
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(FOLDER), trim_blocks=True, lstrip_blocks=True
+        loader=jinja2.FileSystemLoader(FOLDER),
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
     )
-    environment.filters.update(
-        commas=", ".join,
-        each=_each,
-        declared=_declared,
-        passed=lambda parameters: _each(parameters, ", {0} := {0}", ""),
-    )
-    every = methods().values()
+    environment.filters.update(commas=", ".join, each=_each)
+    every = list(methods().values())
     environment.globals.update(
         UNKNOWN=UNKNOWN,
         START=START,
         END=END,
+        EVIDENCE=EVIDENCE,
+        DEFAULT_SMOOTHING=DEFAULT_SMOOTHING,
         splits=list(SPLITS),
-        methods=methods(),
-        untuned=[each.name for each in every if not (each.needs_tuning or each.scores_only)],
-        all_parameters={name: sql for each in every for name, sql in each.parameters.items()},
-        takers=takers,
+        methods=every,
+        untuned_methods=[each for each in every if not (each.needs_tuning or each.scores_only)],
+        parameter_users=parameter_users(),
         words=_words,
         matching=_matching,
         split_count=_split_count,
-        product=product,
     )
     return environment

@@ -10,34 +10,37 @@ import click
 from lmstore.cli.options import PATH, Command, Parameter, all_of, memory_budget, thread_count
 from lmstore.cli.terminal import note, showing_progress
 from lmstore.errors import LmstoreError, UnreadableSource
+from lmstore.schema.methods import DEFAULT_SMOOTHING, Method, methods, parameter_users
 
 Options = dict[str, Any]
 
-model_path = click.argument("model", type=PATH, help="A store, or an ARPA file.")
+model_path = click.argument("model", type=PATH, help="A store, an ARPA file or a .lm file.")
 text_file = click.argument("file", default="-", help="Lines of text; - is standard input.")
 file_encoding = click.option("--encoding", default="utf-8", help="The text file's encoding.")
+
+
+def _parameter_option(name: str, users: list[Method]) -> Parameter:
+    """One option for all the methods that have a parameter of this name."""
+    names_by_help: dict[str, list[str]] = {}
+    for method in users:
+        declared = method.parameters[name]
+        default = "" if declared.default is None else f" [default: {declared.default}]"
+        names_by_help.setdefault(declared.help + default, []).append(method.name)
+    return click.option(
+        f"--{name.replace('_', '-')}",
+        name,
+        type=str if users[0].parameters[name].is_list else float,
+        help=" ".join(f"{', '.join(names)}: {text}" for text, names in names_by_help.items()),
+    )
+
 
 CHOICE: dict[str, Parameter] = {
     "order": click.option("--order", type=int, help="[default: the store's]"),
     "smoothing": click.option(
-        "--smoothing",
-        help="kneser_ney (default), witten_bell, absolute, katz, jelinek_mercer, laplace, mle "
-        "or stupid_backoff.",
+        "--smoothing", help=f"{', '.join(methods())}. [default: {DEFAULT_SMOOTHING}]"
     ),
 }
-PARAMETERS: dict[str, Parameter] = {
-    "k": click.option("--k", type=float, help="laplace: what to add to each count. [default: 1]"),
-    "discount": click.option(
-        "--discount", type=float, help="kneser_ney, absolute: one fixed discount."
-    ),
-    "weights": click.option(
-        "--weights",
-        help="jelinek_mercer: one for each order, unigrams first. [default: fitted on dev]",
-    ),
-    "alpha": click.option(
-        "--alpha", type=float, help="stupid_backoff: the back-off factor. [default: 0.4]"
-    ),
-}
+PARAMETERS = {name: _parameter_option(name, users) for name, users in parameter_users().items()}
 VOCABULARY: dict[str, Parameter] = {
     "min_count": click.option("--min-count", type=int, help="Train rarer words as <unk>."),
     "vocabulary_size": click.option(

@@ -7,7 +7,7 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from lmstore.models.estimator import Estimator
-from lmstore.models.evaluation import Evaluation
+from lmstore.models.evaluation import perplexity
 from lmstore.runtime.arrays import Floats, Keys
 from lmstore.storage.bulk import insert
 from lmstore.text.hashing import mix
@@ -16,22 +16,18 @@ COLUMNS = ("perplexity_low", "perplexity_high", "difference", "difference_low", 
 
 
 class Bootstrap:
-    """Keeps each test sentence's score under each model that it evaluates."""
+    """Keeps each test sentence's score under each model that it is given."""
 
     def __init__(self, session: DuckDBPyConnection, sentences: pa.Table) -> None:
-        session.execute(
-            "create or replace temp table test_sentences (sentence_id bigint, word_ids integer[])"
-        )
+        session.execute("create temp table test_sentences (id bigint, items integer[])")
         insert(session, "test_sentences", sentences)
         self._scores: list[dict[str, Any]] = []
 
-    def evaluate(self, model: Estimator) -> Evaluation:
-        evaluation, scores = model.evaluate_by_sentence("test", "test_sentences")
-        self._scores.append(scores)
-        return evaluation
+    def score(self, model: Estimator) -> None:
+        self._scores.append(model.sentence_scores("test", "test_sentences"))
 
     def add_intervals(self, rows: list[dict[str, Any]], best: int, rounds: int, seed: int) -> None:
-        """Fills in COLUMNS of these rows, which are in the order of the evaluations."""
+        """Fills in COLUMNS of these rows, which are in the order of the models."""
         samples = self._resampled_perplexities(rounds, seed)
         for row, own in zip(rows, samples, strict=True):
             row["perplexity_low"], row["perplexity_high"] = _interval(own)
@@ -60,7 +56,7 @@ class Bootstrap:
 
         salts = mix(np.arange(rounds, dtype=np.uint64) ^ mix(np.array([seed], np.uint64)))
         sums = np.transpose([resampled_sums(salt) for salt in salts])
-        return np.where(impossible, np.inf, np.exp2(-sums[:-1] / sums[-1]))
+        return np.where(impossible, np.inf, perplexity(sums[:-1], sums[-1]))
 
 
 def _interval(samples: Floats) -> tuple[float, float]:

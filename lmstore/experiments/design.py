@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, create_model, model_validator
 
 from lmstore.config import Table, checked, read_toml
 from lmstore.errors import UsageError, check_choice
 from lmstore.models.parameters import DEFAULT_SMOOTHING, checked_parameters
-from lmstore.schema.methods import methods, takers
+from lmstore.schema.methods import methods, parameter_users
 from lmstore.settings import MAX_ORDER
 
 
@@ -35,17 +35,27 @@ _LIST = BeforeValidator(_as_list), AfterValidator(_distinct)
 Counts = Annotated[list[Annotated[int, Field(ge=1)]], *_LIST]
 Numbers = Annotated[list[float], *_LIST]
 
+_USERS = {
+    name: comparable
+    for name, users in parameter_users().items()
+    if (comparable := [method for method in users if not method.scores_only])
+}
+_PARAMETER_KEYS: dict[str, Any] = {
+    name: (list[float] if users[0].parameters[name].is_list else Numbers, [])
+    for name, users in _USERS.items()
+}
+_Parameters: Any = create_model("Parameters", __base__=Table, **_PARAMETER_KEYS)
 
-class Design(Table):
+
+class Design(_Parameters):
+    """These keys, and one for each parameter that a smoothing method declares."""
+
     name: str = "experiment"
     orders: Annotated[list[Annotated[int, Field(ge=1, le=MAX_ORDER)]], *_LIST] = []
     """By default, the store's order."""
     smoothing: Annotated[list[Annotated[str, AfterValidator(_method)]], *_LIST] = [
         DEFAULT_SMOOTHING
     ]
-    k: Numbers = []
-    discount: Numbers = []
-    weights: list[float] = []
     min_count: Counts = []
     vocabulary_size: Counts = []
     folds: Annotated[int, Field(ge=2, le=100)] | None = None
@@ -55,25 +65,28 @@ class Design(Table):
 
     @model_validator(mode="after")
     def _parameters_fit_methods(self) -> Self:
-        for name in ("k", "discount", "weights"):
-            if getattr(self, name) and not set(takers(name)) & set(self.smoothing):
+        for name, users in _USERS.items():
+            names = [method.name for method in users]
+            if getattr(self, name) and not set(names) & set(self.smoothing):
                 raise UsageError(
-                    f"{name} is a parameter of {' and '.join(takers(name))}: "
+                    f"{name} is a parameter of {' and '.join(names)}: "
                     f"add that to smoothing, or drop {name}"
                 )
-        for smoothing, order in product(self.smoothing, self.orders or [len(self.weights)]):
+        for smoothing in self.smoothing:
             for parameters in self.candidates(smoothing):
-                checked_parameters(smoothing, parameters, order)
+                # The store's order is not known yet, but a list has a value for each order.
+                lengths = [len(each) for each in parameters.values() if isinstance(each, list)]
+                for order in self.orders or lengths or [MAX_ORDER]:
+                    checked_parameters(smoothing, parameters, order)
         return self
 
     def candidates(self, smoothing: str) -> Iterator[dict[str, Any]]:
         """Every combination of the method's listed parameter values."""
-        listed: dict[str, list[Any]] = {
-            "k": self.k,
-            "discount": self.discount,
-            "weights": [self.weights] if self.weights else [],
+        grid = {
+            name: [values] if parameter.is_list else values
+            for name, parameter in methods()[smoothing].parameters.items()
+            if (values := getattr(self, name))
         }
-        grid = {name: listed[name] for name in methods()[smoothing].parameters if listed.get(name)}
         return (dict(zip(grid, values, strict=True)) for values in product(*grid.values()))
 
     def record(self) -> dict[str, Any]:

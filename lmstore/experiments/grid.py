@@ -1,23 +1,23 @@
 """Runs an experiment's models, and gives the rows of its results."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from lmstore.counting.tables import count_temporarily, shadow_counts
-from lmstore.counting.tally import BY_SPLIT, Tally
 from lmstore.errors import EmptyTrain, LmstoreError
 from lmstore.experiments import bootstrap
 from lmstore.experiments.design import Design
 from lmstore.experiments.folds import MOST_AT_ONCE, FoldGroup
 from lmstore.experiments.sample import Division, Sample, as_stored, holding_out, keeping_share
 from lmstore.models.estimator import Estimator, has_text
-from lmstore.models.evaluation import Evaluation
+from lmstore.models.variants import derived_session, recounted_session, shared_counts
 from lmstore.models.vocabulary import VocabularyLimit, with_unknowns
 from lmstore.runtime.arrays import Flags
 from lmstore.runtime.progress import progress
@@ -25,11 +25,38 @@ from lmstore.runtime.workspace import Workspace
 from lmstore.schema import DEV, SPLITS, TEST, TRAIN
 from lmstore.schema.methods import methods
 from lmstore.settings import Settings
+from lmstore.storage.connection import another_session
 
 Row = dict[str, Any]
+Variant = FoldGroup | float
+"""Another training text: train less each of some folds, or a share of train."""
+
+
+class Choice(NamedTuple):
+    """A model, apart from the counts that it is trained on."""
+
+    order: int
+    smoothing: str
+    parameters: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """The models of one vocabulary, and their rows for dev and test."""
+
+    limit: VocabularyLimit
+    models: list[Choice]
+    rows: list[Row]
 
 
 class Grid:
+    """An experiment on one snapshot of a store.
+
+    `rows` runs it all. Its steps can also run apart, each on a grid of its own: `tune` for each of
+    the `vocabularies`, then `variant_rows` for each of that one's `variants`. What they take and
+    give can be pickled, and the results are their rows in that order.
+    """
+
     def __init__(
         self, session: DuckDBPyConnection, settings: Settings, design: Design, workspace: Workspace
     ) -> None:
@@ -49,128 +76,126 @@ class Grid:
 
     def rows(self, recount: bool) -> list[Row]:
         """With `recount`, no stored count is used, even for the full vocabulary."""
-        design = self._design
-        sizes: list[int | None] = [*design.vocabulary_size] or [None]
-        limits = [
-            VocabularyLimit(count, size) for count, size in product(design.min_count or [1], sizes)
-        ]
-        rows = []
+        rows, limits = [], self.vocabularies()
         for number, limit in enumerate(limits):
-            # An earlier vocabulary leaves its own counts in the place of the stored ones.
-            kept = self._recount(as_stored, limit) if limit or recount or number > 0 else None
-            for step, row in enumerate(self._rows_for(limit, kept), 1):
-                rows.append(row)
-                progress("Scoring", (number + step / self._steps) / len(limits))
+            tuned, variants = self.tune(limit, recount), self.variants(limit)
+            rows += tuned.rows
+            for done, variant in enumerate(variants, 1):
+                progress("Scoring", (number + done / (1 + len(variants))) / len(limits))
+                rows += self.variant_rows(tuned, variant)
+            progress("Scoring", (number + 1) / len(limits))
         return rows
 
-    @property
-    def _steps(self) -> int:
+    def vocabularies(self) -> list[VocabularyLimit]:
+        sizes: list[int | None] = [*self._design.vocabulary_size] or [None]
+        return [VocabularyLimit(*each) for each in product(self._design.min_count or [1], sizes)]
+
+    def variants(self, limit: VocabularyLimit) -> list[Variant]:
         design = self._design
-        per_model = len(self._held_out) * (1 + len(design.learning_curve)) + (design.folds or 0)
-        return per_model * len(self._orders) * len(design.smoothing)
+        # Under a limit each fold has its own vocabulary, so no two can be counted together.
+        groups = FoldGroup.all_of(design.folds or 0, design.seed, 1 if limit else MOST_AT_ONCE)
+        return [*groups, *sorted(set(design.learning_curve) - {1.0})]
 
-    def _rows_for(self, limit: VocabularyLimit, kept: Flags | None) -> Iterator[Row]:
-        models = [self._tuned(*each) for each in product(self._orders, self._design.smoothing)]
-        yield from self._held_out_rows(models, limit, kept)
-        yield from self._fold_rows(models, limit)
-        yield from self._learning_curve_rows(models, limit)
-
-    def _held_out_rows(
-        self, models: list[Estimator], limit: VocabularyLimit, kept: Flags | None
-    ) -> Iterator[Row]:
-        """Rows are given as they are scored, and completed once all are."""
-        dev: list[Row] = []
-        test: list[Row] = []
-        if DEV in self._held_out:
-            yield from _noted(self._scores(models, limit, as_stored, DEV), dev)
-        if TEST in self._held_out:
-            resampling = bootstrap.Bootstrap(self._session, self._sample.test_sentences(kept))
-            yield from _noted(
-                self._scores(models, limit, as_stored, TEST, resampling.evaluate), test
+    def tune(self, limit: VocabularyLimit, recount: bool = False) -> Tuned:
+        """Picks each model's parameters on dev, and scores it on dev and test."""
+        kept = self._kept(as_stored, limit)
+        stored = not (limit or recount)
+        with (
+            another_session(self._session) if stored else self._counted(as_stored, kept) as session
+        ):
+            models = [
+                self._tuned(session, *each)
+                for each in product(self._orders, self._design.smoothing)
+            ]
+            dev, test = (
+                self._scores(session, models, limit, as_stored, split)
+                if split in self._held_out
+                else []
+                for split in (DEV, TEST)
             )
-            design = self._design
-            resampling.add_intervals(test, _best(dev or test), design.bootstrap, design.seed)
+            if test:
+                resampling = bootstrap.Bootstrap(session, self._sample.test_sentences(kept))
+                for model in models:
+                    resampling.score(self._estimator(session, model))
+                design = self._design
+                resampling.add_intervals(test, _best(dev or test), design.bootstrap, design.seed)
         if dev and dev[best := _best(dev)]["perplexity"] < np.inf:
             for rows in filter(None, (dev, test)):
                 rows[best]["chosen"] = True
+        return Tuned(limit, models, dev + test)
 
-    def _fold_rows(self, models: list[Estimator], limit: VocabularyLimit) -> Iterator[Row]:
-        count, seed, order = self._design.folds or 0, self._design.seed, self._settings.order
-        # Under a limit each fold has its own vocabulary, so no two can be counted together.
-        for group in FoldGroup.all_of(count, seed, 1 if limit else MOST_AT_ONCE):
-            self._count(group.division, limit, group.tally)
+    def variant_rows(self, tuned: Tuned, variant: Variant) -> list[Row]:
+        """The scores of the tuned models when they are trained on another text."""
+        if isinstance(variant, FoldGroup):
+            return list(self._fold_rows(tuned, variant))
+        division = keeping_share(variant, self._design.seed)
+        with self._counted(division, self._kept(division, tuned.limit)) as session:
+            return [
+                row | {"train_share": variant}
+                for split in self._held_out
+                for row in self._scores(session, tuned.models, tuned.limit, division, split)
+            ]
+
+    def _fold_rows(self, tuned: Tuned, group: FoldGroup) -> Iterator[Row]:
+        order = self._settings.order
+        sentences = self._sentences(group.division, self._kept(group.division, tuned.limit))
+        with shared_counts(self._session, sentences, order, self._workspace, group.tally) as prefix:
             for fold in group.folds:
-                shadow_counts(self._session, order, partial(group.rows, "recounted", order, fold))
-                for row in self._scores(models, limit, holding_out(fold, count, seed), TEST):
-                    yield row | {"fold": fold, "split": SPLITS[TRAIN]}
+                division = holding_out(fold, group.count, group.seed)
+                counts = partial(group.rows, prefix, order, fold)
+                with derived_session(self._session, order, counts) as session:
+                    rows = self._scores(session, tuned.models, tuned.limit, division, TEST)
+                yield from (row | {"fold": fold, "split": SPLITS[TRAIN]} for row in rows)
 
-    def _learning_curve_rows(
-        self, models: list[Estimator], limit: VocabularyLimit
-    ) -> Iterator[Row]:
-        for share in sorted(set(self._design.learning_curve) - {1.0}):
-            division = keeping_share(share, self._design.seed)
-            self._recount(division, limit)
-            for split in self._held_out:
-                yield from (
-                    row | {"train_share": share}
-                    for row in self._scores(models, limit, division, split)
-                )
+    def _kept(self, division: Division, limit: VocabularyLimit) -> Flags | None:
+        return limit.kept(self._session, self._sample.sentences(division))
 
-    def _recount(self, division: Division, limit: VocabularyLimit) -> Flags | None:
-        kept = self._count(division, limit, BY_SPLIT)
-        shadow_counts(self._session, self._settings.order, "from recounted_{}".format)
-        return kept
+    def _sentences(self, division: Division, kept: Flags | None) -> Iterator[pa.RecordBatch]:
+        return with_unknowns(kept, self._sample.sentences(division))
 
-    def _count(self, division: Division, limit: VocabularyLimit, tally: Tally) -> Flags | None:
-        """Returns the words that the limit kept."""
-        kept = limit.kept(self._session, self._sample.sentences(division))
-        sentences = with_unknowns(kept, self._sample.sentences(division))
-        count_temporarily(
-            self._session, "recounted", sentences, self._settings.order, self._workspace, tally
-        )
-        return kept
+    def _counted(self, division: Division, kept: Flags | None) -> DuckDBPyConnection:
+        sentences = self._sentences(division, kept)
+        return recounted_session(self._session, sentences, self._settings.order, self._workspace)
 
-    def _tuned(self, order: int, smoothing: str) -> Estimator:
+    def _tuned(self, session: DuckDBPyConnection, order: int, smoothing: str) -> Choice:
         models = [
-            self._model(order, smoothing, each) for each in self._design.candidates(smoothing)
+            self._estimator(session, Choice(order, smoothing, parameters))
+            for parameters in self._design.candidates(smoothing)
         ]
-        return (
-            models[_best([model.evaluate("dev").row() for model in models])]
-            if len(models) > 1
-            else models[0]
-        )
+        best = _best([model.evaluate("dev").row() for model in models]) if len(models) > 1 else 0
+        return Choice(order, smoothing, models[best].parameters)
 
-    def _model(self, order: int, smoothing: str, parameters: dict[str, Any]) -> Estimator:
-        return Estimator(self._session, self._settings.order, order, smoothing, parameters)
+    def _estimator(self, session: DuckDBPyConnection, model: Choice) -> Estimator:
+        return Estimator(session, self._settings.order, *model)
 
     def _scores(
         self,
-        models: list[Estimator],
+        session: DuckDBPyConnection,
+        models: list[Choice],
         limit: VocabularyLimit,
         division: Division,
         split: int,
-        evaluate: Callable[[Estimator], Evaluation] | None = None,
-    ) -> Iterator[Row]:
-        if not (has_text(self._session, "train") and has_text(self._session, SPLITS[split])):
+    ) -> list[Row]:
+        if not (has_text(session, "train") and has_text(session, SPLITS[split])):
             raise LmstoreError(
                 "a fold or a share of train holds no sentence: "
                 "use fewer folds, larger shares or more text"
             )
         seen = self._sample.seen_in_train(division, split)
-        for tuned in models:
-            # A new estimator, since the counts may have changed under the tuned one.
-            model = self._model(tuned.order, tuned.smoothing, tuned.parameters)
-            evaluation = evaluate(model) if evaluate else model.evaluate(SPLITS[split])
-            yield evaluation.row() | {
+        return [
+            estimator.evaluate(SPLITS[split]).row()
+            | {
                 "fold": None,
                 "train_share": 1.0,
                 "vocabulary": str(limit),
-                "vocabulary_size": model.vocabulary_size,
+                "vocabulary_size": estimator.vocabulary_size,
                 "chosen": False,
-                "parameters": json.dumps(model.parameters),
+                "parameters": json.dumps(estimator.parameters),
                 "seen_in_train": seen,
                 **dict.fromkeys(bootstrap.COLUMNS),
             }
+            for estimator in (self._estimator(session, model) for model in models)
+        ]
 
     def _check_has_text(self) -> None:
         design = self._design
@@ -192,9 +217,3 @@ class Grid:
 def _best(rows: list[Row]) -> int:
     """The first with the lowest perplexity, rounded so that noise in the sums cannot choose."""
     return min(range(len(rows)), key=lambda place: float(f"{rows[place]['perplexity']:.9g}"))
-
-
-def _noted(rows: Iterator[Row], seen: list[Row]) -> Iterator[Row]:
-    for row in rows:
-        seen.append(row)
-        yield row

@@ -82,11 +82,7 @@ class Sample:
     def test_sentences(self, kept: Flags | None) -> pa.Table:
         """Numbered in the order of their hashes, which the order of ingests cannot change."""
         rows = pa.Table.from_batches(with_unknowns(kept, self.sentences(_test_alone)))
-        return (
-            rows.sort_by("hash")
-            .select(["word_ids"])
-            .append_column("sentence_id", pa.array(np.arange(len(rows))))
-        )
+        return pa.table({"id": np.arange(len(rows)), "items": rows.sort_by("hash")["word_ids"]})
 
 
 def fold_table(session: DuckDBPyConnection, settings: Settings, count: int, seed: int) -> pa.Table:

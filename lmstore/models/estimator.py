@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 from duckdb import DuckDBPyConnection
@@ -11,7 +12,10 @@ from lmstore.models.evaluation import Evaluation
 from lmstore.models.parameters import checked_parameters
 from lmstore.schema import END, SPLITS, START, UNKNOWN
 from lmstore.schema.methods import methods
-from lmstore.storage.connection import value, within_memory
+from lmstore.storage.connection import value
+
+IN_VOCABULARY = f"(train_count > 0 or w1 = {UNKNOWN})"
+_EVERY_WORD = range(2**31 - 1)
 
 
 class Estimator:
@@ -32,6 +36,7 @@ class Estimator:
                 f"ingest into a new store with --order {order}"
             )
         self.session, self.order, self.smoothing = session, order, smoothing
+        self._store_order = store_order
         self.parameters = checked_parameters(smoothing, parameters, order)
         self.method = methods()[smoothing]
         if not has_text(session, "train"):
@@ -39,12 +44,16 @@ class Estimator:
         if self.method.needs_tuning and not self.parameters:
             self.parameters = {"weights": self._weights_fitted_on_dev()}
 
-    def rows(self, scope: str, context_ids: Iterable[int] = ()) -> str:
-        """SQL for the model's rows in a scope of lm_model."""
-        ids = ", ".join(map(str, context_ids))
-        return (
-            f"lm_model_{self.smoothing}({self.order}, '{scope}', context_words := "
-            f"[{ids}]::integer[]{self._arguments})"
+    def __repr__(self) -> str:
+        given = "".join(f", {name}={number}" for name, number in self.parameters.items())
+        return f"<Estimator {self.smoothing}, order {self.order}{given}>"
+
+    @cached_property
+    def vocabulary_size(self) -> int:
+        """The words of train, </s> and <unk>."""
+        return value(
+            self.session,
+            f"select count(*) from lm_counts_1 where {IN_VOCABULARY} and w1 != {START}",
         )
 
     def evaluate(self, split: str) -> Evaluation:
@@ -62,51 +71,103 @@ class Estimator:
                 raise LmstoreError(
                     f"the {split} split is empty: ingest more text, or name some with --{split}"
                 )
-        scopes = set(splits)
-        if {"dev", "test"} <= scopes:
-            scopes ^= {"dev", "test", "held_out"}
         found: dict[str, Evaluation] = {}
-        for scope in scopes:
-            query = f"from lm_evaluate_{self.smoothing}({self.order}, '{scope}'{self._arguments})"
-            found |= self._evaluations(query)
+        if "train" in splits:
+            found |= self._evaluations(f"lm_train_evaluations({self.order}, {self._given})")
+        if held_out := sorted(set(splits) - {"train"}):
+            found |= self._evaluations(f"lm_held_out_evaluations({held_out}, {self._arguments})")
         return [found[split] for split in splits]
 
-    def evaluate_by_sentence(self, split: str, sentences: str) -> tuple[Evaluation, dict[str, Any]]:
-        """With the columns of lm_sentence_scores, for a table that holds the split's sentences."""
-        self._run(
-            f"create or replace temp table split_rows as from {self.rows(split)} "
-            f"where length = 0 or lm_is_prediction(length, w1, {self.order})"
-        )
-        evaluations = self._evaluations(f"from lm_evaluate('split_rows', {self.order}, '{split}')")
-        scores = self.session.sql(
-            f"from lm_sentence_scores('{sentences}', 'split_rows', {self.order})"
-        )
-        return evaluations[split], within_memory(self.session, scores.fetchnumpy)
+    def sentence_scores(self, split: str, sentences: str) -> dict[str, Any]:
+        """Arrays of `predictions` and `log2_likelihood`, in the order of the sentences' ids.
 
-    def _evaluations(self, query: str) -> dict[str, Evaluation]:
-        return {
-            split: Evaluation(split, self.order, self.smoothing, *metrics)
-            for split, *metrics in self._run(query)
-        }
+        `sentences` names a table of dev's or test's sentences, with `id` and `items` (word ids).
+        """
+        return self.session.sql(f"""
+            with models as (from lm_held_out_models(['{split}'], {self._arguments})),
+            model as (from lm_model('models', '{self.smoothing}', {self.order}))
+            select predictions, log2_likelihood
+            from lm_sentence_scores('{sentences}', 'model', {self.order})
+            order by id
+        """).fetchnumpy()
 
-    def _run(self, query: str) -> list[Any]:
-        return within_memory(self.session, lambda: self.session.execute(query).fetchall())
+    def parts(self, ngrams_each: int = 4_000_000) -> list[range]:
+        """Ranges of word ids that cut `backoff_rows` into parts of about this many n-grams."""
+        if self.order == 1:
+            return [_EVERY_WORD]
+        sizes = " union all ".join(
+            f"select w{n - 1} as word_id, count(*) as ngrams from lm_counts_{n} group by all"
+            for n in range(2, self.order + 1)
+        )
+        starts = self.session.execute(f"""
+            with running as (
+                select word_id, sum(sum(ngrams)) over (order by word_id) - sum(ngrams) as earlier
+                from ({sizes})
+                group by word_id
+            )
+            select min(word_id) from running group by earlier // {ngrams_each} order by all
+        """).fetchall()
+        bounds = [0, *(start for (start,) in starts[1:]), _EVERY_WORD.stop]
+        return [range(*pair) for pair in pairwise(bounds)]
+
+    def backoff_rows(
+        self,
+        part: range | None = None,
+        context_ids: Iterable[int] | None = None,
+        prune: Sequence[int] = (),
+    ) -> str:
+        """SQL for the model's rows in back-off form, as schema/model/lm_backoff_rows.sql has them.
+
+        A `part` holds the n-grams whose context ends in one of its words, and the first part has
+        the unigrams. `context_ids` keeps the n-grams whose contexts are made of those words.
+        `prune` has a count cut-off for each order from 1, and its last one goes for higher orders.
+        """
+        if any(prune) and (self.method.scores_only or self.method.gives_zeros):
+            raise UsageError(f"{self.smoothing} cannot be pruned: choose another method")
+        cutoffs = [*prune, *[prune[-1] if prune else 0] * self._store_order][: self._store_order]
+        part = _EVERY_WORD if part is None else part
+        ids = "null" if context_ids is None else sorted(map(int, context_ids))
+        return (
+            f"(from lm_backoff_rows('{self.smoothing}', {self._arguments}, {cutoffs}, "
+            f"{part.start}, {part.stop - 1}, {ids}::integer[]) where length > {min(part.start, 1)})"
+        )
 
     @cached_property
-    def vocabulary_size(self) -> int:
-        """The words of train, </s> and <unk>."""
-        return value(
-            self.session,
-            f"select count(*) from lm_counts_1 where {IN_VOCABULARY} and w1 != {START}",
-        )
+    def unseen_backoff(self) -> float:
+        """The back-off weight of a context that train lacks."""
+        if self.method.top_order_only:
+            return 1.0
+        return value(self.session, f"from lm_unseen_backoff('{self.smoothing}', {self._given})")
+
+    def rows(self, scope: str, context_ids: Iterable[int] = ()) -> str:
+        """The rows of `backoff_rows` by length, each with its own back-off weight."""
+        rows = self.backoff_rows(context_ids=context_ids if scope == "contexts" else None)
+        places = range(1, self._store_order + 1)
+        context = ", ".join(f"if({n} < length, w{n}, null) as c{n}" for n in places)
+        same = " and ".join(f"c{n} is not distinct from w{n}" for n in places)
+        return f"""(
+            with grams as materialized (from {rows})
+            from (
+                from grams left join (
+                    select {context}, any_value(context_backoff) as backoff from grams group by all
+                ) on {same}
+                union all by name select 0 as length, {self.unseen_backoff}::double as backoff
+            ) order by length
+        )"""
+
+    def _evaluations(self, relation: str) -> dict[str, Evaluation]:
+        query = f"from {relation} where top = {self.order} and method_name = '{self.smoothing}'"
+        return {row[0]: Evaluation(*row) for row in self.session.execute(query).fetchall()}
+
+    @property
+    def _given(self) -> str:
+        declared = self.method.parameters
+        given = (f'"{name}" := {declared[name].literal(x)}' for name, x in self.parameters.items())
+        return f"lm_parameters({', '.join(given)})"
 
     @property
     def _arguments(self) -> str:
-        # Every value is a checked number. In quotes, DuckDB does not take it for a decimal.
-        return "".join(
-            f", {name} := '{number}'::double{'[]' * isinstance(number, list)}"
-            for name, number in self.parameters.items()
-        )
+        return f"{self.order}, {self._given}"
 
     def _weights_fitted_on_dev(self) -> list[float]:
         from lmstore.models.fitting import fit_interpolation
@@ -117,9 +178,6 @@ class Estimator:
                 "name text with --dev, or give --weights"
             )
         return fit_interpolation(self.session, self.order, self.vocabulary_size)
-
-
-IN_VOCABULARY = f"(train_count > 0 or w1 = {UNKNOWN})"
 
 
 def has_text(session: DuckDBPyConnection, split: str) -> bool:

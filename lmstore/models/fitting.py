@@ -1,10 +1,13 @@
 """Fits mixture weights to held-out text by expectation maximisation."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
-from duckdb import DuckDBPyConnection
 
 from lmstore.runtime.arrays import Floats
-from lmstore.storage.connection import within_memory
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
 _TOLERANCE = 1e-9
 _MOST_ROUNDS = 500
@@ -36,16 +39,17 @@ def fit_weights(probabilities: Floats, occurrences: Floats | None = None) -> Flo
     return weights / weights.sum()
 
 
-def fit_interpolation(session: DuckDBPyConnection, order: int, vocabulary_size: int) -> list[float]:
+def fit_interpolation(
+    session: "DuckDBPyConnection", order: int, vocabulary_size: int
+) -> list[float]:
     """Jelinek-Mercer's weights."""
     frequencies = [f"coalesce(f{n}, 'nan') as f{n}" for n in range(1, order + 1)]
     query = f"""
-        with model as materialized (from lm_model_mle({order}, 'dev'))
         select {", ".join(frequencies)}, sum(dev_count)::double
-        from lm_order_frequencies('model', {order})
+        from lm_order_frequencies({order})
         group by all
         order by all
     """
-    *by_order, occurrences = within_memory(session, session.sql(query).fetchnumpy).values()
+    *by_order, occurrences = session.sql(query).fetchnumpy().values()
     uniform = np.full(len(occurrences), 1 / vocabulary_size)
     return fit_weights(np.array([uniform, *by_order]), occurrences)[1:].tolist()

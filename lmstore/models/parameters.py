@@ -1,33 +1,34 @@
-"""Checks a choice of smoothing method and parameters."""
+"""Checks a choice of smoothing method and parameters against what the method's file declares."""
 
-import math
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from numbers import Real
 from typing import Any
 
 from lmstore.errors import UsageError, check_choice
-from lmstore.schema.methods import methods
+from lmstore.schema.methods import DEFAULT_SMOOTHING as DEFAULT_SMOOTHING
+from lmstore.schema.methods import Parameter, methods
 from lmstore.settings import listed
-
-DEFAULT_SMOOTHING = "kneser_ney"
-_UPPER_BOUNDS = {"discount": 1.0, "alpha": 1.0}
 
 
 def checked_parameters(smoothing: str, given: Mapping[str, Any], order: int) -> dict[str, Any]:
+    """The parameters that have a value, as floats or lists of them."""
     check_choice("smoothing", smoothing, methods())
+    declared = methods()[smoothing].parameters
     parameters = {}
     for name, value in given.items():
         if value is None:
             continue
-        if name not in methods()[smoothing].parameters:
-            takes = ", ".join(methods()[smoothing].parameters) or "none"
+        if name not in declared:
+            takes = ", ".join(declared) or "none"
             raise UsageError(f"{smoothing} has no parameter {name!r}; it takes {takes}")
-        parameters[name] = (
-            checked_weights(value, order) if name == "weights" else _positive(name, value)
-        )
+        parameters[name] = _checked(declared[name], value, order)
     return parameters
 
 
-def shared_out(given: Mapping[str, Any], smoothings: Sequence[str]) -> dict[str, dict[str, Any]]:
+def parameters_by_method(
+    given: Mapping[str, Any], smoothings: Sequence[str]
+) -> dict[str, dict[str, Any]]:
     """Each method's part of the parameters. One that no method takes goes to all, to be refused."""
     for smoothing in smoothings:
         check_choice("smoothing", smoothing, methods())
@@ -49,25 +50,24 @@ def numbers(name: str, values: Any) -> list[float]:
         raise UsageError(f"{name} must be numbers such as 0.2,0.8, not {values!r}") from None
 
 
-def checked_weights(values: Any, order: int) -> list[float]:
-    weights = numbers("weights", values)
-    if len(weights) != order or not (
-        min(weights) >= 0 and sum(weights) <= 1 + 1e-9 and sum(weights[1:]) < 1
-    ):
-        raise UsageError(
-            f"weights must be {order} shares, unigrams first, that sum to at most 1 and leave "
-            f"something for the unigrams or the uniform distribution, not {values!r}"
+def _checked(parameter: Parameter, value: Any, order: int) -> float | list[float]:
+    number: float | list[float] | None = None
+    if parameter.is_list:
+        number = numbers(parameter.name, value)
+    elif isinstance(value, Real) and not isinstance(value, bool):
+        number = float(value)
+    if number is None or not _within_bounds(parameter, parameter.literal(number), order):
+        raise UsageError(f"{parameter.name} must be {parameter.must_be}, not {value!r}")
+    return number
+
+
+@lru_cache(1000)
+def _within_bounds(parameter: Parameter, literal: str, order: int) -> bool:
+    """The bounds are SQL, so that the macros and Python cannot disagree."""
+    import duckdb
+
+    values = f'select {literal} as "{parameter.name}", {order} as model_order'
+    with duckdb.connect(config={"threads": 1}) as connection:
+        return bool(
+            connection.execute(f"select {parameter.valid} from ({values})").fetchall()[0][0]
         )
-    return weights
-
-
-def _positive(name: str, value: Any) -> float:
-    highest = _UPPER_BOUNDS.get(name, math.inf)
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, int | float)
-        or not (0 < value <= highest and math.isfinite(value))
-    ):
-        bound = f" and at most {highest:g}" if highest < math.inf else ""
-        raise UsageError(f"{name} must be a number above 0{bound}, not {value!r}")
-    return float(value)

@@ -9,13 +9,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
-from lmstore.counting.tables import count_temporarily, sentences_in, shadow_counts
+from lmstore.counting.tables import sentences_in
 from lmstore.errors import check_range
+from lmstore.models.variants import recounted_session
 from lmstore.runtime.arrays import Flags, as_lists, flags, from_lists
 from lmstore.runtime.budget import Budget
 from lmstore.runtime.workspace import temporary_workspace
 from lmstore.schema import MARKERS, TRAIN, UNKNOWN
 from lmstore.storage.bulk import stored_words
+from lmstore.storage.connection import another_session
 
 
 @dataclass(frozen=True)
@@ -77,12 +79,11 @@ def with_unknowns(
         )
 
 
-def limit_vocabulary(
-    session: DuckDBPyConnection, order: int, limit: VocabularyLimit, budget: Budget
-) -> None:
-    """Makes the session see the counts that its store would have under this limit."""
-    sentences = partial(sentences_in, session, "lm_stream('all')")
-    limited = with_unknowns(limit.kept(session, sentences()), sentences())
-    with temporary_workspace(budget) as workspace:
-        count_temporarily(session, "limited", limited, order, workspace)
-    shadow_counts(session, order, "from limited_{}".format)
+def limited_session(
+    connection: DuckDBPyConnection, order: int, limit: VocabularyLimit, budget: Budget
+) -> DuckDBPyConnection:
+    """A new session, with the counts that the store would have under this limit."""
+    with another_session(connection) as reader, temporary_workspace(budget) as workspace:
+        sentences = partial(sentences_in, reader, "lm_stream('all')")
+        limited = with_unknowns(limit.kept(reader, sentences()), sentences())
+        return recounted_session(connection, limited, order, workspace)

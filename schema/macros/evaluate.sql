@@ -1,15 +1,21 @@
+{% import "fragments.sql" as shared with context %}
 -- One row like those of `evaluation`, for a method with parameters of your choice.
-create or replace macro evaluate(
-    split := 'test', n := {{ order }}, smoothing := 'kneser_ney'{{ all_parameters | declared }}
-) as table
-with model as (from lm_model(smoothing, n, split, []::integer[]{{ all_parameters | passed }}))
-select split as split, n as n, smoothing as smoothing, * exclude (split)
-from lm_evaluate('model', n, split)
+create or replace macro evaluate(split := 'test', {{ shared.model_options() }}) as table
+select split as split, n as n, smoothing as smoothing, * exclude (split_name, top, method_name)
+from (
+    from lm_train_evaluations(n, {{ shared.given() }}) where split = 'train'
+    union all
+    from lm_held_out_evaluations([split], n, {{ shared.given() }}) where split in ('dev', 'test')
+)
+where top = n and method_name = smoothing
+union all by name
+select n as n from lm_model_faults(smoothing, n, {{ shared.given() }})
 union all by name
 select n as n
 where case
     when split not in {{ splits }} then error('split must be train, dev or test')
-    when smoothing in {{ methods.values() | selectattr('scores_only') | map(attribute='name') | list }}
-        then error(smoothing || ' gives scores for ranking, and has no perplexity')
+    {% for method in methods if method.scores_only %}
+    when smoothing = '{{ method.name }}' then error(smoothing || ' gives scores for ranking, and has no perplexity')
+    {% endfor %}
     else false
 end;

@@ -1,23 +1,17 @@
+{% import "fragments.sql" as shared with context %}
 -- One row per token of a sentence, and one for its end: the probability, the surprisal in bits,
 -- and the order of the n-gram that matched.
-create or replace macro score_tokens(
-    tokens, n := {{ order }}, smoothing := 'kneser_ney'{{ all_parameters | declared }}
-) as table
-with sentence as materialized (select 1 as sentence_id, word_ids from lm_word_ids(lm_unmarked(tokens))),
-model as materialized (
-    from lm_model(
-        smoothing, n, 'contexts', (select word_ids || [{{ START }}] from sentence)
-        {{- all_parameters | passed }}
-    )
+create or replace macro score_tokens(tokens, {{ shared.model_options() }}) as table
+with lm_sentence as materialized (
+    select 1 as id, [token for token in tokens::varchar[] if token not in ('<s>', '</s>')] as items
 ),
-probes as (from lm_sentence_probes('sentence', n))
+predictions as materialized (from lm_token_predictions('lm_sentence', n))
 select
     position,
-    coalesce(lm_unmarked(tokens)[position], '</s>') as token,
+    coalesce((select items from lm_sentence)[position], '</s>') as token,
     word_id = {{ UNKNOWN }} as oov,
     probability,
-    case when probability > 0 then abs(log2(greatest(probability, 1e-300))) else 'inf'::double end
-        as surprisal,
+    abs(lm_log2(probability)) as surprisal,
     matched
-from lm_score('probes', 'model')
+from lm_scored_text('predictions', smoothing, n, {{ shared.given() }})
 order by position;

@@ -1,12 +1,19 @@
--- One row per distinct prediction in dev, from a model's rows for it. f1, f2... are the word's
--- relative frequencies in train at each order, or NULL where train lacks that context.
-create or replace macro lm_order_frequencies(model_rows, model_order) as table
+-- One row per distinct prediction in dev, with its count there. f1, f2... are the word's relative
+-- frequencies in train at each order, or NULL where train lacks that context.
+create or replace macro lm_order_frequencies(model_order) as table
+with grams as materialized (
+    select length, {{ words(1, order) }}, is_prediction, dev_count, count / nullif(total, 0) as frequency
+    from lm_held_out_models(['dev'], model_order, lm_parameters())
+    where top = model_order and dev_count > 0
+)
 select
     predicted.dev_count,
-    {{ orders | each('gram_{0}.frequency as f{0}') }}
-from lm_predictions(model_rows, model_order) as predicted
+    {% for n in orders %}
+    gram_{{ n }}.frequency as f{{ n }},
+    {% endfor %}
+from lm_as_predictions('grams') as predicted
 {% for n in orders %}
-left join query_table(model_rows) as gram_{{ n }}
-    on gram_{{ n }}.length = {{ n }}
-    and {{ matching('predicted', words(order - n + 1, order), 'gram_%d' % n) }}
+left join grams as gram_{{ n }} on gram_{{ n }}.length = {{ n }}
+    {% for w in words(order - n + 1, order) %} and gram_{{ n }}.w{{ loop.index }} = predicted.{{ w }}{% endfor %}
+
 {% endfor %};

@@ -1,19 +1,54 @@
-{# parameters: discount = null #}
-{#- Interpolated modified Kneser-Ney (Chen and Goodman). Below the top order, an n-gram's count is
-    the number of different words before it. Counts 1, 2 and 3+ have their own discounts:
-    Dk = k - (k + 1) Y n(k+1) / n(k), with Y = n1 / (n1 + 2 n2). -#}
-{% extends "backoff.sql" %}
-{% set adjusted_counts = true %}
-{% block estimates %}
-    select
-        length,
-        n1 / (n1 + 2 * n2) as y,
-        [1 - 2 * y * n2 / n1, 2 - 3 * y * n3 / n2, 3 - 4 * y * n4 / n3] as estimated,
-        discount is null and not (least(n1, n2, n3) > 0 and list_min(estimated) > 0) as fallback,
-        coalesce(discount, case when fallback then 0.5 else estimated[1] end) as d1,
-        coalesce(discount, case when fallback then 1.0 else estimated[2] end) as d2,
-        coalesce(discount, case when fallback then 1.5 else estimated[3] end) as d3
-    from classes
-{% endblock %}
-{% block freed %}case count when 1 then d1 when 2 then d2 else d3 end{% endblock %}
-{% block kept %}count - freed{% endblock %}
+/* declare
+adjusted_counts = true
+
+[parameters.discount]
+help = "one fixed discount, in place of the estimated ones."
+bounds = "discount > 0 and discount <= 1"
+must_be = "a number above 0 and at most 1"
+*/
+
+-- Interpolated modified Kneser-Ney (Chen and Goodman 1998), for a word w after a context h:
+--
+--     P(w | h) = (c(h w) - D(c(h w))) / c(h .)  +  gamma(h) P(w | h')
+--     gamma(h) = (D1 N1(h .) + D2 N2(h .) + D3 N3+(h .)) / c(h .)
+--
+--     count                       c(h w)
+--     total                       c(h .), the sum of c(h v) over all words v
+--     followers_1, _2, _3_plus    N1(h .), N2(h .), N3+(h .): the words v with c(h v) = 1, 2, 3 or more
+--     d1, d2, d3                  D(1), D(2), D(3 or more), estimated below. D(0) is 0
+--     lower                       P(w | h'), where h' is h less its first word: this same formula, one
+--                                 order down. Below the unigrams it is 1 / the size of the vocabulary
+--
+-- At the model's top order, c counts occurrences. At every order below, c is the adjusted count: the
+-- number of different words seen before the n-gram. `adjusted_counts` above asks for that, and the first
+-- five arguments are then the adjusted_* columns of ../model/evidence.sql.
+create or replace macro lm_kneser_ney(
+    count, total, followers_1, followers_2, followers_3_plus, d1, d2, d3, lower
+) as
+case
+    when total = 0 then lower  -- h was never seen
+    else (count - case count when 0 then 0 when 1 then d1 when 2 then d2 else d3 end) / total
+        + (d1 * followers_1 + d2 * followers_2 + d3 * followers_3_plus) / total * lower
+end;
+
+-- The discounts of each order, from n1 to n4: how many of its n-grams have c = 1 to 4.
+--
+--     Y = n1 / (n1 + 2 n2)    D1 = 1 - 2 Y n2 / n1    D2 = 2 - 3 Y n3 / n2    D3 = 3 - 4 Y n4 / n3
+--
+-- lm_count_classes has those numbers for each n-gram `length`, once for occurrences and once for
+-- `adjusted` counts. Where they give no positive discounts, KenLM's 0.5, 1 and 1.5 are the `fallback`.
+-- `discount` is NULL unless the user fixes one.
+create or replace macro lm_kneser_ney_estimates(discount) as table
+select
+    length,
+    adjusted,
+    n1 / (n1 + 2 * n2) as y,
+    1 - 2 * y * n2 / n1 as estimated_d1,
+    2 - 3 * y * n3 / n2 as estimated_d2,
+    3 - 4 * y * n4 / n3 as estimated_d3,
+    least(n1, n2, n3) > 0 and least(estimated_d1, estimated_d2, estimated_d3) > 0 as usable,
+    coalesce(discount, case when usable then estimated_d1 else 0.5 end) as d1,
+    coalesce(discount, case when usable then estimated_d2 else 1.0 end) as d2,
+    coalesce(discount, case when usable then estimated_d3 else 1.5 end) as d3,
+    discount is null and not usable as fallback
+from lm_count_classes;

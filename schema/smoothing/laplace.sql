@@ -1,9 +1,13 @@
-{# parameters: k = 1 #}
-{# traits: top_order_only #}
-{#- Add k to every count: (count + k) / (total + k V). Lower orders only pass the uniform on. -#}
-{% extends "backoff.sql" %}
-{% set context_estimates = ['prior'] %}
-{% block estimates %}
-    select length, false as fallback, k::double * vocabulary_size as prior from classes
-{% endblock %}
-{% block kept %}case when {{ is_top }} then count else 0 end{% endblock %}
+/* declare
+top_order_only = true
+
+[parameters.k]
+help = "what to add to each count."
+default = 1
+bounds = "k > 0"
+must_be = "a number above 0"
+*/
+
+-- Add k to every count: P(w | h) = (c(h w) + k) / (c(h .) + k V).
+create or replace macro lm_laplace(count, total, k, vocabulary_size) as
+(count + k) / (total + k * vocabulary_size);

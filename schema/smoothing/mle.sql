@@ -1,6 +1,8 @@
-{# traits: top_order_only, gives_zeros #}
-{#- Relative frequency in the longest context: count / total. All else has probability 0. -#}
-{% extends "backoff.sql" %}
-{% block kept %}case when {{ is_top }} then count else 0 end{% endblock %}
-{% block freed %}case when {{ is_top }} then 0 else 1 end{% endblock %}
-{% block floor %}0.0{% endblock %}
+/* declare
+top_order_only = true
+gives_zeros = true
+*/
+
+-- Relative frequency: P(w | h) = c(h w) / c(h .), and 0 after a context that was never seen.
+create or replace macro lm_mle(count, total) as
+case when total = 0 then 0 else count / total end;

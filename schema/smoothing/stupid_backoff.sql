@@ -1,10 +1,14 @@
-{# parameters: alpha = 0.4 #}
-{# traits: scores_only #}
-{#- Stupid back-off (Brants et al.): the relative frequency in the longest context that the word was
-    seen in, times alpha for each word of context that was dropped. A word never seen counts as
-    alpha of an occurrence, so that sentences which hold one can still be ranked. -#}
-{% extends "backoff.sql" %}
-{% block kept %}count{% endblock %}
-{% block probability %}{{ 'greatest(kept, alpha)' if n == 1 else 'nullif(kept, 0)' }} / total{% endblock %}
-{% block backoff %}alpha::double{% endblock %}
-{% block unseen_backoff %}alpha{% endblock %}
+/* declare
+scores_only = true
+
+[parameters.alpha]
+help = "the back-off factor."
+default = 0.4
+bounds = "alpha > 0 and alpha <= 1"
+must_be = "a number above 0 and at most 1"
+*/
+
+-- Stupid back-off (Brants et al.): S(w | h) = c(h w) / c(h .) if c(h w) > 0, else alpha S(w | h').
+-- A word never seen counts as alpha of an occurrence, so that sentences with one can still be ranked.
+create or replace macro lm_stupid_backoff(count, total, alpha, length, lower) as
+case when count > 0 then count / total when length = 1 then alpha / total else alpha * lower end;

@@ -1,19 +1,24 @@
 -- One row per smoothing method, order n and n-gram of that length seen in train.
 -- n: The model's order
 -- probability: P(word | context) under the model
-{% import "fragments.sql" as shared with context %}
 create or replace view probabilities as
-{% for n, method in product(orders, untuned) %}
 select
-    '{{ method }}' as smoothing,
-    {{ n }} as n,
-    {{ shared.context_text(n) }} as context,
-    text_w{{ n }}.word,
-    probability
-from (from lm_model_{{ method }}({{ n }}, 'all') where length = {{ n }}) as model
-{{ shared.spell('model', words(1, n)) }}
-{%- if n == 1 %}
-where w1 != {{ START }} and train_count > 0
-{% endif %}
-{{ ';' if loop.last else 'union all' }}
-{% endfor %}
+    smoothing,
+    top as n,
+    context,
+    word,
+    case smoothing
+        {% for method in untuned_methods %}
+        when '{{ method.name }}' then p_{{ method.name }}
+        {% endfor %}
+    end as probability
+from (
+    select
+        *,
+        concat_ws(' ', {% for w in words(1, order - 1) %}if({{ loop.index }} < top, spelled[{{ w }} + 1], null), {% endfor %}null) as context,
+        spelled[word_id + 1] as word
+    from lm_train_models({{ order }}, lm_parameters()),
+        (select list(word order by word_id) as spelled from lm_words)
+    where is_prediction and length = top
+)
+cross join (values {% for method in untuned_methods %}('{{ method.name }}'), {% endfor %}) as methods(smoothing);

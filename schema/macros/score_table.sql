@@ -1,0 +1,40 @@
+{% import "fragments.sql" as shared with context %}
+-- A list of tokens without NULLs and empty strings, and with <s> for either marker.
+create or replace macro lm_tidied(tokens) as
+[if(token = '</s>', '<s>', token) for token in tokens::varchar[] if token != ''];
+
+-- Such a list with <s> only between two sentences.
+create or replace macro lm_without_empty_sentences(tokens) as
+case when list_contains(tokens, '<s>') then
+    list_filter(
+        tokens[:len(tokens) - list_position([token = '<s>' for token in list_reverse(tokens)], false) + 1],
+        lambda token, place: token != '<s>' or place > 1 and tokens[place - 1] != '<s>'
+    )
+else tokens end;
+
+-- One row per row of the named table or view, which has a list column `tokens`, in the same order: its own
+-- columns, then its scores as a sentence. Markers in a list part it into sentences. An empty list has no
+-- perplexity, and a NULL has no scores.
+create or replace macro score_table(name, {{ shared.model_options() }}) as table
+with lm_numbered as materialized (select *, row_number() over () as lm_row from query_table(name)),
+lm_lists as (
+    select lm_row as id, lm_without_empty_sentences(tidied) as items
+    from (select lm_row, lm_tidied(tokens) as tidied from lm_numbered)
+    where len(items) > 0
+),
+predictions as materialized (from lm_token_predictions('lm_lists', n)),
+scored as (from lm_scored_text('predictions', smoothing, n, {{ shared.given() }}))
+select
+    own.* exclude (lm_row),
+    if(own.tokens is not null, coalesce(scores.token_count, 0), null) as token_count,
+    if(own.tokens is not null, coalesce(scores.oov, 0), null) as oov,
+    if(own.tokens is not null, coalesce(scores.log2_likelihood, 0), null) as log2_likelihood,
+    case
+        {% for method in methods if method.scores_only %}
+        when smoothing = '{{ method.name }}' then null
+        {% endfor %}
+        when true then scores.perplexity
+    end as perplexity
+from lm_numbered as own
+left join lm_scores('scored') as scores on scores.id = own.lm_row
+order by own.lm_row;

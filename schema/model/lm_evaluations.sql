@@ -1,0 +1,92 @@
+-- log2 of a probability, which is minus infinity for 0.
+create or replace macro lm_log2(probability) as
+case when probability > 0 then log2(probability) else '-inf'::double end;
+
+-- Bits per prediction. The predictions are the tokens and the ends of the sentences.
+create or replace macro lm_cross_entropy(log2_likelihood, predictions) as
+(0 - log2_likelihood) / nullif(predictions, 0);
+
+-- 2 to the power of the cross-entropy. It is infinite if any prediction had probability 0.
+create or replace macro lm_perplexity(log2_likelihood, predictions) as
+2 ** lm_cross_entropy(log2_likelihood, predictions);
+
+-- One row per split with text, order and method, from a relation of lm_models that holds the n-grams of
+-- those splits: how well that model predicts the split. There are no rows if train is empty.
+create or replace macro lm_evaluations(models, in_splits, given) as table
+with weighted as (
+    select
+        *,
+        case split_name
+            {% for split in splits %}
+            when '{{ split }}' then {{ split }}_count
+            {% endfor %}
+        end::double as weight
+    from query_table(models), unnest(in_splits) as named(split_name)
+    where is_prediction and weight > 0
+),
+-- All methods are summed in one pass. `marker` is <unk>, </s> or, for any word, the id after those.
+sums as materialized (
+    select
+        split_name,
+        top,
+        least(word_id, {{ END + 1 }}) as marker,
+        sum(weight) as predictions,
+        {% for method in methods %}
+        sum(case when p_{{ method.name }} > 0 then 0 else weight end) as zeros_{{ method.name }},
+        fsum(case when p_{{ method.name }} > 0 then weight * log2(p_{{ method.name }}) else 0 end)
+            as log2_{{ method.name }},
+        {% endfor %}
+    from weighted
+    group by all
+),
+by_method as (
+    {% for method in methods %}
+    select
+        split_name, top, '{{ method.name }}' as method_name, marker, predictions,
+        zeros_{{ method.name }} as zeros, log2_{{ method.name }} as log2_of_nonzero
+    from sums
+    {{ "union all" if not loop.last }}
+    {% endfor %}
+),
+totals as (
+    select
+        split_name,
+        top,
+        method_name,
+        sum(if(marker = {{ END }}, predictions, 0))::bigint as sentences,
+        sum(if(marker != {{ END }}, predictions, 0))::bigint as tokens,
+        sum(if(marker = {{ UNKNOWN }}, predictions, 0))::bigint as oov,
+        sum(zeros)::bigint as zero_probability,
+        if(zero_probability > 0, '-inf'::double, fsum(log2_of_nonzero)) as log2_likelihood,
+        fsum(if(marker != {{ UNKNOWN }}, log2_of_nonzero, 0)) as known_log2_likelihood,
+        sum(if(marker != {{ UNKNOWN }}, predictions - zeros, 0)) as known_predictions
+    from by_method
+    group by split_name, top, method_name
+)
+select
+    split_name,
+    top,
+    method_name,
+    sentences,
+    tokens,
+    oov,
+    zero_probability,
+    log2_likelihood,
+    lm_cross_entropy(log2_likelihood, tokens + sentences) as cross_entropy,
+    lm_perplexity(log2_likelihood, tokens + sentences) as perplexity,
+    lm_perplexity(known_log2_likelihood, known_predictions) as perplexity_known,
+    note
+from totals
+left join lm_notes(given) using (method_name, top)
+where (select train_count > 0 from lm_counts_1 where w1 = {{ END }});
+
+-- The rows of lm_evaluations for train.
+create or replace macro lm_train_evaluations(highest_order, given) as table
+with models as (from lm_train_models(highest_order, given))
+select * replace ('train' as split_name) from lm_evaluations('models', ['train'], given);
+
+-- The rows of lm_evaluations for dev, for test, or for both.
+create or replace macro lm_held_out_evaluations(in_splits, highest_order, given) as table
+with models as (from lm_held_out_models(in_splits, highest_order, given))
+select * replace (case split_name when 'dev' then 'dev' else 'test' end as split_name)
+from lm_evaluations('models', in_splits, given);
