@@ -55,7 +55,7 @@ def test_shared_cases(segment):
         assert squeezed(segment(case["text"], language=case["lang"])) == squeezed(case["sentences"])
 
 
-def test_treebanks_are_within_a_point_of_the_best_peer():
+def test_treebanks_are_level_with_the_best_peer_and_english_is_ahead():
     command = [
         sys.executable,
         shared("tools/score_segmentation.py"),
@@ -66,8 +66,8 @@ def test_treebanks_are_within_a_point_of_the_best_peer():
         command, text=True, env={**os.environ, "PATH": path}
     ).splitlines()
     scores = {line[:2]: float(line.split()[1]) for line in lines}
-    assert all(scores[language] >= best - 1 for language, best in BEST_PEER.items()), scores
-    assert sum(scores.values()) / len(scores) >= 97.2
+    assert all(scores[language] >= best for language, best in BEST_PEER.items()), scores
+    assert scores["en"] >= BEST_PEER["en"] + 3
 
 
 @pytest.mark.parametrize(
@@ -82,6 +82,36 @@ def test_treebanks_are_within_a_point_of_the_best_peer():
         ("en", "You need:\n|1. Eggs\n|2. Milk\n|- salt"),
         ("en", "it was fine . |we left . |so did they"),
         ("en", "It rose.[1] |The next fell.[2][3] |On Main St. |The end of St. Louis."),
+        (
+            "en",
+            "We asked him. |Mr. Hale said no. |U.S. firms agreed. |Sgt. Cole and Spc. Ray left.",
+        ),
+        ("en", "I fed the cat. |and then it slept. |See vol. ii of the mgmt. report."),
+        ("en", "Hmm. |Jane came on Wed. Sept. 20 with pens, ink, etc. |Bob did not."),
+        ("en", "It was slow... |I left!! |never again. |(and I mean it)"),
+        ("en", "Oh! how odd. |'Is it?' Mr. Hale asked. |'Go!' I cried. |'No!' |She said it twice."),
+        ("en", "We won :) |Nobody expected it. ;-) |so there 😀 |The end. 🎉 |I ❤ Paris."),
+        ("en", "It is at http://a.org/x |http://b.org |Ask there. |www.c.org has more."),
+        (
+            "en",
+            "Ann Lee |03/04/2001 02:19 PM |Send it by 03/05/2001 09:00 AM Monday. |Thanks, |Ann",
+        ),
+        ("en", "Thank you, Madam Chair. |(a) The vote is on The Times (a paper) |We won."),
+        ("en", "It rose. [1] [2] |The rest fell. |(Stay here. |It is late.) |Do this: 1. Wait."),
+        ("en", "The moon is up (at last)\nAnd all the stars are out"),
+        (
+            "de",
+            "Die kath. und die christl. Kirche liegen an der Hauptstr. 5 in Bonn. |Sie sind alt.",
+        ),
+        ("it", "La Fiat S.p.A. Torino e il Gent. Rossi. |Poi basta."),
+        ("fr", "Selon Ph. Martin, tout va bien. |Mme Roux doute."),
+        ("ru", "Это финск. Суоми и геогр. карта. |Он вывел много войск. |Иванов ушёл."),
+        (
+            "ja",
+            "おいしい!|2回行きました♪|Yahoo!の店です(笑)|また行く?|「はい。」|「では。」と言う。",
+        ),
+        ("ja", "打率.290の彼は「雨（小雨）だ。帰る」と言った。|Vol.2です。"),
+        ("zh", "他說：「走吧。」|大家都走了.|雨停了。"),
         ("hi", "ए. पी. जे. कलाम आए। |वे गए।"),
         ("de", "Am 3. Oktober kam z. B. Dr. Weiß. |Er wurde 2. |Das war gut."),
         ("fr", "M. Roux dit : « Entrez ! » |Il sourit."),
@@ -93,15 +123,14 @@ def test_treebanks_are_within_a_point_of_the_best_peer():
         ("fi", "Sataa. |Menen ulos! |Tuletko?"),
     ],
 )
-def test_sentences(segment, language, marked):
-    assert squeezed(segment(marked.replace("|", ""), language=language)) == squeezed(
-        marked.split("|")
-    )
+def test_sentences(language, marked):
+    sentences = tokens_of(marked.replace("|", ""), Settings(language=language))
+    assert list(map("".join, sentences)) == squeezed(marked.split("|"))
 
 
 def test_own_abbreviations(segment):
-    assert len(segment("See Zzq. Five now.")) == 2
-    assert segment("See Zzq. Five now.", abbreviations=["Zzq."]) == ["See Zzq. Five now ."]
+    assert len(segment("See Zaq. Five now.")) == 2
+    assert segment("See Zaq. Five now.", abbreviations=["Zaq."]) == ["See Zaq. Five now ."]
 
 
 @pytest.mark.parametrize(
@@ -154,6 +183,7 @@ def test_a_store_of_single_characters_goes_on_so(store):
     [
         ("IŞIK İSTANBUL Işıklar", {"language": "tr", "normalize": "stem"}, "ışık istanbul ışık"),
         ("IŞIKLAR Irmaklar", {"language": "tr", "normalize": "lemma"}, "ışık ırmak"),
+        ("İst. İST.", {"language": "tr", "abbreviations": ("ist",)}, "İst. İST."),
         ("QIZ İki", {"language": "az", "lowercase": True}, "qız iki"),
         ("İzmir INDIA", {"normalize": "stem"}, "izmir india"),
         ("nAthair Nathair tÚs", {"language": "ga", "lowercase": True}, "n-athair nathair t-ús"),
@@ -174,9 +204,8 @@ def test_a_lone_joiner_is_no_word(tokenizer, joiner):
 
 
 def test_joiners_stay_inside_words():
-    assert tokens_of("می\u200cروم,\u200c क्\u200dष", Settings()) == [
-        ["می\u200cروم", ",", "क्\u200dष"]
-    ]
+    persian, hindi = "می\u200cروم", "क्\u200dष"
+    assert tokens_of(f"{persian},\u200c {hindi}", Settings()) == [[persian, ",", hindi]]
 
 
 def test_a_flood_of_marks_is_composed():
@@ -212,7 +241,24 @@ def test_hashes_follow_their_definition_across_blocks():
 @pytest.mark.parametrize("options", [{}, PRETOKENIZED])
 def test_a_batch_gives_what_its_documents_give_alone(options):
     draw = random.Random(2)
-    units = ["a", "Be", "é,", ".", " ", " ", "\n", "\n \n", "\t", "\xa0", "<s>"]
+    units = [
+        "a",
+        "Be",
+        "é,",
+        ".",
+        " ",
+        " ",
+        "\n",
+        "\n \n",
+        "\t",
+        "\xa0",
+        "<s>",
+        "(",
+        ")",
+        "The",
+        ":",
+        '"',
+    ]
     documents = ["".join(draw.choices(units, k=draw.choice([0, 1, 3, 9000]))) for _ in range(120)]
     stream, _ = tokenize(batch_of(documents), Settings(**options))
     assert len(stream.ids) > BLOCK
@@ -227,7 +273,7 @@ def test_a_batch_gives_what_its_documents_give_alone(options):
 @settings(max_examples=300)
 @given(
     text=st.text(
-        st.sampled_from("aB1 \n\n.!?\"'()-_。「」中“”»:,@/é\u0301\u200d👍\xa0")
+        st.sampled_from("aB1 \n\n.!?\"'()-_。「」す♪>中“”»:,@/é\u0301\u200d👍\xa0")
         | st.characters(codec="utf-8"),
         max_size=40,
     ),

@@ -1,202 +1,186 @@
 """Where sentences start. Each rule looks at a few tokens around a mark, at all marks at once."""
 
 import re
-from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from lmstore.runtime.arrays import Flags, Ints, flags
+from lmstore.runtime.arrays import Flags, Ints
+from lmstore.text import unmarked
+from lmstore.text.context import Text, Tokens
 from lmstore.text.language import Language
-from lmstore.text.stream import Stream, places_where
-from lmstore.text.words import is_unspaced
+from lmstore.text.stream import Stream
+from lmstore.text.unmarked import EMOJI, URL
 
 _FULL_STOPS = "。｡！？।॥۔؟։።፧။។"
 """These end a sentence whatever follows: their scripts have no capitals, or no spaces."""
-_CLOSERS = r"""^(["'\p{Pe}\p{Pf}\p{Pi}*]|_+|\[[0-9]+\])$"""
+_MARKS = f".．!?…‼⁇⁈⁉{_FULL_STOPS}"
+_FOOTNOTE = r"^\[[0-9]+\]$"
+_CLOSERS = r"""^(["'\p{Pe}\p{Pf}\p{Pi}*]|_+)$"""
 _OPENERS = r"""^(["'\p{Ps}\p{Pi}\p{Pf}\p{Pd}¿¡*]|-+|_+)$"""
 _CONTINUERS = r"^[,;:，、；：،؛%\p{Pe}]$"
-_ASIDE_OPENERS, _ASIDE_CLOSERS = "(（「『《", ")）」』》"
-_BULLETS = "-*•–‣◦"
+_PARTICLES = "^(と|って|など|の|を|が|は|に|で|も|や|へ|から|的)"
+"""After a quotation or a name that ends in a mark, these go on with the sentence around it."""
+_LIKE_PARTICLES = (
+    "^(とても|ところ|とにかく|とりあえず|でも|では|もう|もし|もちろん|やはり|やっぱ|はじめ)"
+)
+_ASIDES = {"(（": ")）", "「": "」", "『": "』", "《": "》"}
 _MOST_MARKS = 4
 """How many quotes and brackets may close a sentence, or open one."""
 _LONGEST_ASIDE = 40
 
 
-class _Text:
-    """Paragraphs of tokens, with one blank token past the end so that looking around is safe."""
-
-    def __init__(self, paragraphs: Stream) -> None:
-        spaced = pa.concat_arrays([paragraphs.types, pa.array([" "])])
-        self.types = pc.ascii_rtrim(spaced, " ")
-        self.spaced = flags(pc.ends_with(spaced, " "))
-        self.ids = np.append(paragraphs.ids, np.int32(len(paragraphs.types)))
-        self.paragraph_starts = paragraphs.offsets
-        self.opens_paragraph = np.zeros(len(self.ids), bool)
-        self.opens_paragraph[paragraphs.offsets] = True
-
-    def find(self, true_of_types: pa.BooleanArray) -> Ints:
-        return places_where(flags(true_of_types), self.ids)
-
-    def paragraph_of(self, places: Ints) -> Ints:
-        return np.searchsorted(self.paragraph_starts, places, "right") - 1
-
-
-class _Tokens:
-    """The tokens at some places. A test runs once for each different type among them."""
-
-    def __init__(self, text: _Text, places: Ints) -> None:
-        ids = text.ids.take(places, mode="clip")
-        present = np.zeros(len(text.types), bool)
-        present[ids] = True
-        self._types = text.types.filter(present)
-        self._index = (np.cumsum(present) - 1).take(ids)
-        self.spaced: Flags = text.spaced.take(ids)
-        self.opens_paragraph: Flags = text.opens_paragraph.take(places, mode="clip")
-
-    def match(self, pattern: str) -> Flags:
-        return flags(pc.match_substring_regex(self._types, pattern)).take(self._index)
-
-    @property
-    def unspaced(self) -> Flags:
-        return is_unspaced(self._types).take(self._index)
-
-    @property
-    def lengths(self) -> Ints:
-        return pc.utf8_length(self._types).to_numpy().take(self._index)
-
-    def among(self, words: Iterable[str], ending: str = "") -> Flags:
-        listed = pa.array([word + ending for word in words], pa.string())
-        return flags(pc.is_in(self._types, listed)).take(self._index)
-
-
 def sentence_starts(paragraphs: Stream, line_starts: Ints, language: Language) -> Ints:
     """The tokens, in order, that start a sentence inside a paragraph."""
-    text = _Text(paragraphs)
-    own = "".join(map(re.escape, language.terminators))
-    marks = text.find(
-        pc.match_substring_regex(text.types, rf"\.$|^[!?…‼⁇⁈⁉．{_FULL_STOPS}{own}]+$")
-    )
-    items = _list_items(text, line_starts) if len(line_starts) > 1 else line_starts[:0]
-    if not (marks + 1 < len(paragraphs.ids)).any():
-        return items
+    text = Text(paragraphs, line_starts, language)
+    opens = text.opens_sentence
+    opens[unmarked.list_items(text)] = True
+    starts = text.apply(_after_marks, text.matching(rf"\.$|{_mark_pattern(language)}"))
+    opens[starts] = True
+    opens[text.apply(_after_labels, starts)] = False
+    opens[unmarked.starts(text)] = True
+    starts = np.flatnonzero(opens).astype(np.int32)
+    opens[starts[_inside_aside(text, starts)]] = False
+    opens[paragraphs.offsets] = False
+    return np.flatnonzero(opens).astype(np.int32)
 
-    starts = _past_closers(text, marks + 1)
+
+def _mark_pattern(language: Language) -> str:
+    return f"^[{_MARKS}{re.escape(''.join(sorted(language.terminators)))}]+$"
+
+
+def _after_marks(mark: Tokens) -> Ints:
+    language = mark.text.language
+    # Most marks are a period between an ordinary word and a capital, and need no other rule.
+    odd = f"{language.prefix_pattern}|{language.abbreviation_pattern}|{language.clipped_pattern}"
+    plain = mark.among(".") & mark.spaced & mark[1].upper & ~mark[-1].match(rf"{odd}|^\.?$")
+    plain_starts = mark[1].places[plain]
+
+    mark = mark.only(~plain & ~mark[1].blank & ~mark[-1].blank)
+    following = mark[1].past(_closes, _MOST_MARKS)
     # Of several marks in a row, the last one decides.
-    decides = np.r_[starts[:-1] != marks[1:], True] & ~text.opens_paragraph[starts]
-    marks, starts = marks[decides], starts[decides]
-    ends = _ends_sentence(text, marks, starts, language)
-    marks, starts = marks[ends], starts[ends]
-
-    # A number that opens a sentence, and has a period, numbers a list item or a heading.
-    opens = text.opens_paragraph.copy()
-    opens[starts] = opens[items] = True
-    numbered = opens[marks - 1]
-    numbered[numbered] = _Tokens(text, marks[numbered] - 1).match(
-        r"^(\p{Nd}{1,3}(\.\p{Nd}+)*|[IVX]+)$"
-    )
-    starts = starts[~numbered & ~_inside_aside(text, starts)]
-    return np.sort(np.r_[starts, items]) if len(items) else starts
+    decides = ~following.blank & ~following.match(_mark_pattern(language))
+    ends = decides & ~following.match(_CONTINUERS) & _ends_sentence(mark, following)
+    return np.concatenate([plain_starts, following.places[ends]])
 
 
-def _past_closers(text: _Text, places: Ints) -> Ints:
-    """Quotes and brackets after a mark belong to its sentence."""
-    places = places.copy()
-    moving = np.arange(len(places))
-    for _ in range(_MOST_MARKS):
-        token, before = _Tokens(text, places[moving]), _Tokens(text, places[moving] - 1)
-        attached = ~before.spaced & token.match(_CLOSERS)
-        # After a mark that takes no space, the next sentence's opening quote is attached too.
-        attached &= token.spaced | ~token.match(r"\p{Pi}") | before.match(r"[.!?]$")
-        set_off = token.spaced & token.match(r"^[»”)\]]$")
-        moving = moving[(attached | set_off) & ~token.opens_paragraph]
-        if not len(moving):
-            break
-        places[moving] += 1
-    return places
+def _closes(token: Tokens) -> Flags:
+    """Quotes, brackets, footnote marks and emoji after a mark belong to its sentence."""
+    closes = ~token.alphanumeric
+    token = token.only(closes)
+    attached = ~token[-1].spaced & token.match(_CLOSERS)
+    # After a mark that takes no space, the next sentence's opening quote is attached too.
+    attached &= token.spaced | ~token.match(r"\p{Pi}") | token[-1].match("[.!?]$")
+    set_off = token.spaced & token.among("»”)]")
+    closes[closes] = attached | set_off | (token.match(f"{_FOOTNOTE}|{EMOJI}") & ~token.opens_line)
+    return closes
 
 
-def _past_openers(text: _Text, places: Ints) -> Ints:
-    places = places.copy()
-    moving = np.arange(len(places))
-    for _ in range(_MOST_MARKS):
-        moving = moving[_Tokens(text, places[moving]).match(_OPENERS)]
-        if not len(moving):
-            break
-        places[moving] += 1
-    return places
+def _ends_sentence(mark: Tokens, following: Tokens) -> Flags:
+    language = mark.text.language
+    before, last = mark[-1], following[-1]
+    first = following.past(lambda token: token.match(_OPENERS), _MOST_MARKS)
+    quoted = (last.places > mark.places) & ~mark[1].match(f"{_FOOTNOTE}|{EMOJI}")
+    bracketed = quoted & last.among(")]）")
 
-
-def _ends_sentence(text: _Text, marks: Ints, starts: Ints, language: Language) -> Flags:
-    firsts = _past_openers(text, starts)
-    mark, before = _Tokens(text, marks), _Tokens(text, marks - 1)
-    last, following = _Tokens(text, starts - 1), _Tokens(text, starts)
-    first, second = _Tokens(text, firsts), _Tokens(text, firsts + 1)
-    quoted = (starts > marks + 1) & ~last.match(r"^\[[0-9]")
-
-    lower, upper, digit = first.match(r"^\p{Ll}"), first.match(r"^\p{Lu}"), first.match(r"^\p{Nd}")
-    starter = first.among(language.starters) & ~second.among(".")
+    initial = first.match(r"^.$|^N[Oo]$") & first[1].among(".")
+    starter = first.among(language.starters) & ~initial
     # Someone who starts a paragraph in lower case starts sentences so too.
-    casual = _Tokens(text, text.paragraph_starts).match(r"^\p{Ll}")[text.paragraph_of(marks)]
-    fresh_start = ~lower | (casual & ~quoted)
+    fresh_start = ~first.lower | (mark.paragraph_start.lower & ~quoted) | first.match(URL)
+    fresh_start |= following.among("(") & first.match("^[a-z]$") & first[1].among(")")
+    reported = quoted.copy()
+    reported[quoted] = _names_speaker(following.only(quoted))
 
+    full_stop = mark.match(f"^[{_FULL_STOPS}]")
     period = mark.among(".．")
-    ellipsis = mark.match(r"^(\.\.|…)") | (period & before.among(".") & ~mark.opens_paragraph)
+    ellipsis = mark.match(r"^(\.\.|…)") | (period & before.among("."))
     attached = period & ~before.spaced & ~quoted
-    shortened = mark.match(r"[^.]\.$") | (
-        attached & before.match(r"^\p{L}\p{M}*$") & ~before.match(r"^\p{Lo}")
-    )
-    if language.ordinal_period:
-        shortened |= attached & before.match(r"^(\p{Nd}{1,3}|[IVX]+|\p{Nd}\p{Nd}?\.\p{Nd}\p{Nd}?)$")
-    whole_word = before.spaced | (before.lengths >= np.where(before.match(r"^\p{Ll}"), 5, 7))
+    shortened = mark.match(r"[^.]\.$") | (attached & before.match(language.abbreviation_pattern))
+    clipped = attached & before.match(language.clipped_pattern)
+    whole_word = before.spaced | (before.match(language.word_pattern) & ~clipped)
 
+    stops = full_stop & ~quoted
+    closed = full_stop & quoted
+    stops[closed] = _ends_after_quote(mark.only(closed), following.only(closed))
+
+    # Each rule is when it applies, and whether the sentence then ends. The first that applies wins.
+    rules: list[tuple[Flags, Any]] = [
+        (full_stop, stops),
+        (mark.among(f"{prefix}." for prefix in language.prefixes) & ~quoted, False),
+        (attached & before.match(language.prefix_pattern), starter & ~first.match("^.$")),
+        (attached & first.digit & before.among(language.before_numbers), False),
+        (
+            clipped & (first.digit | first.among(f"{word}." for word in language.abbreviations)),
+            False,
+        ),
+        (mark.among(f"{word}." for word in language.finals), first.upper),
+        (shortened, starter | (quoted & first.upper)),
+        (ellipsis, (~first.lower & ~first.digit & ~reported) | first.match(URL)),
+        (period, (fresh_start & ~(clipped & first.lower)) | (whole_word & ~quoted)),
+        # What is left is ! and ?, which books also put inside a sentence.
+        (quoted, fresh_start & ~reported & (starter | ~bracketed)),
+    ]
+    emphatic = mark.match("^[!?]{2}")
     ends = np.select(
-        [
-            mark.match(f"^[{_FULL_STOPS}]"),
-            mark.among(language.prefixes, ".") & ~quoted,
-            attached & digit & before.among(language.before_numbers),
-            shortened,
-            ellipsis,
-            period,
-        ],
-        [
-            # A quoted cry or question is followed by who said it, and と closes a Japanese quote.
-            ~quoted
-            | (
-                mark.match("^[^！？]")
-                & ~following.match("^(と|って)")
-                & ~last.among(_ASIDE_CLOSERS)
-            ),
-            False,
-            False,
-            starter | (quoted & upper),
-            ~lower & ~digit & ~first.among(["I"]),
-            fresh_start | (whole_word & ~quoted & (firsts == starts)),
-        ],
-        fresh_start & ~(quoted & last.among(")]") & ~starter),
+        [when for when, _ in rules], [then for _, then in rules], fresh_start | emphatic
     )
-    unspaced = following.unspaced & before.unspaced
-    apart = last.spaced | mark.match(f"^[{_FULL_STOPS}]") | (unspaced & ~ellipsis & ~quoted)
-    return ends & apart & ~following.match(_CONTINUERS) & ~mark.opens_paragraph
+    apart = last.spaced | full_stop
+    apart[~apart] = _ends_without_space(mark.only(~apart), following.only(~apart))
+    return ends & apart
 
 
-def _inside_aside(text: _Text, starts: Ints) -> Flags:
+def _names_speaker(name: Tokens) -> Flags:
+    """Whether the words after a quotation say who spoke: Mr. Hale asked."""
+    verbs = name.text.language.speech_verbs
+    # After a quotation, "She said" would have no capital unless it began a sentence.
+    named = name.upper & ~name.among(name.text.language.starters - {"I"})
+    return named & (name[1].among(verbs) | (name[1].upper & name[2].among(verbs)))
+
+
+def _is_particle(word: Tokens) -> Flags:
+    return word.match(_PARTICLES) & ~word.match(_LIKE_PARTICLES)
+
+
+def _ends_after_quote(mark: Tokens, following: Tokens) -> Flags:
+    """Whether a full stop ends a sentence though a closing quote or bracket follows it."""
+    # A quoted cry or question is followed by who said it, or by another quotation.
+    cry = mark.match("^[！？]") & ~following.among("“「『")
+    return ~cry & ~_is_particle(following) & ~following[-1].among("》")
+
+
+def _ends_without_space(mark: Tokens, following: Tokens) -> Flags:
+    """Whether a Western mark ends a sentence of Chinese or Japanese, where no space follows."""
+    ends = mark[-1].unspaced | following.unspaced | following.among("「『《【")
+    mark, following = mark.only(ends), following.only(ends)
+    # Beside a Western letter or a digit, a period is an abbreviation's or a number's.
+    western = (mark[-1].alphanumeric & ~mark[-1].unspaced) | following.lower | following.digit
+    period = mark.among(".．") & ~western & ~following.among("(（")
+    ends[ends] = (period | mark.match("^[!?‼⁇⁈⁉]")) & ~_is_particle(following)
+    return ends
+
+
+def _after_labels(start: Tokens) -> Ints:
+    """A number that opens a sentence, and has a period, numbers a list item or a heading."""
+    first_item = start[-2].among("1") & start[-3].among(":") & ~start[-4].digit
+    start = start.only(start[-2].opens_sentence | first_item)
+    return start.places[start[-2].match(r"^(\p{Nd}{1,3}(\.\p{Nd}+)*|[IVX]+)$")]
+
+
+def _inside_aside(text: Text, starts: Ints) -> Flags:
     """Short text in round brackets, or in Japanese quotes, is part of the sentence around it."""
-    brackets = text.find(pc.is_in(text.types, pa.array(list(_ASIDE_OPENERS + _ASIDE_CLOSERS))))
-    opening = _Tokens(text, brackets).among(_ASIDE_OPENERS)
-    pairs = np.flatnonzero(opening[:-1] & ~opening[1:])
-    opens, closes = brackets[pairs], brackets[pairs + 1]
-    aside = (closes - opens <= _LONGEST_ASIDE) & (
-        text.paragraph_of(opens) == text.paragraph_of(closes)
-    )
-    return np.searchsorted(opens[aside], starts) > np.searchsorted(closes[aside], starts)
-
-
-def _list_items(text: _Text, line_starts: Ints) -> Ints:
-    """Lines that start with a number or a bullet, in a paragraph that has several."""
-    first, second = _Tokens(text, line_starts), _Tokens(text, line_starts + 1)
-    numbered = first.match(r"^\p{Nd}{1,3}$") & ~first.spaced & second.among(".)") & second.spaced
-    items = line_starts[numbered | (first.among(_BULLETS) & first.spaced)]
-    paragraphs = text.paragraph_of(items)
-    return items[np.bincount(paragraphs)[paragraphs] > 1]
+    inside = np.zeros(len(starts), bool)
+    brackets = text.among("".join([*_ASIDES, *_ASIDES.values()]))
+    brackets_at = Tokens(text, brackets, text.paragraph_of(brackets))
+    for openers, closers in _ASIDES.items():
+        bracket = brackets_at.only(brackets_at.among(openers + closers))
+        opening = bracket.among(openers)
+        pairs = np.flatnonzero(opening[:-1] & ~opening[1:])
+        if not len(pairs):
+            continue
+        opener, closer = bracket.only(pairs), bracket.only(pairs + 1)
+        aside = (closer.places - opener.places <= _LONGEST_ASIDE) & ~opener.at(closer.places).blank
+        # Round brackets that open a sentence, and close after a mark, hold whole sentences.
+        aside &= ~(opener.opens_sentence & opener.among("(（") & closer[-1].among(_MARKS))
+        opens, closes = opener.places[aside], closer.places[aside]
+        inside |= np.searchsorted(opens, starts) > np.searchsorted(closes, starts)
+    return inside

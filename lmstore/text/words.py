@@ -17,6 +17,7 @@ from lmstore.text.language import Language
 _UNSPACED_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}ーｰﾞﾟ\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _UNSPACED_LETTER = rf"[[{_UNSPACED_SCRIPTS}]&&[\p{{L}}\p{{N}}]]"
 _JOINERS = "\N{ZERO WIDTH NON-JOINER}\N{ZERO WIDTH JOINER}"
+_NO_CHARACTER = r"[^\x00-\x{10ffff}]"
 _MAILBOX = r"[A-Za-z0-9][-A-Za-z0-9._%+]{0,63}"
 _MARK_RUN = r"\.{2,}|…+|[!?]+|[！？]+|-{2,}|_+"
 
@@ -26,12 +27,17 @@ def pieces(chunks: pa.StringArray, language: Language) -> pa.ListArray:
     pattern = _token_pattern(language, _alphabet(chunks))
     # What the pattern passes over stays, so no space may come before a token.
     spaced = pc.ascii_ltrim(pc.binary_join_element_wise(pc.ascii_rtrim(chunks, " "), " ", ""), " ")
-    return pc.split_pattern(pc.replace_substring_regex(spaced, pattern, "\\0\n"), "\n")
+    # Half of the chunks are letters alone, which nothing can cut.
+    mixed = pc.invert(pc.ascii_is_alpha(chunks))
+    cut = pc.replace_substring_regex(spaced.filter(mixed), pattern, "\\0\n")
+    return pc.split_pattern(pc.replace_with_mask(spaced, mixed, cut), "\n")
 
 
 def is_unspaced(tokens: pa.StringArray) -> Flags:
     """Whether each token is in a script that has no spaces between words."""
     letter = _narrowed(_UNSPACED_LETTER, _alphabet(tokens))
+    if letter == _NO_CHARACTER:
+        return np.zeros(len(tokens), bool)
     return flags(pc.match_substring_regex(tokens, f"^{letter}"))
 
 
@@ -53,7 +59,7 @@ def _narrowed(members: str, alphabet: str) -> str:
 
     runs = regex.findall(f"(?V1){members}+", alphabet)
     ranges = "".join(rf"\x{{{ord(run[0]):x}}}-\x{{{ord(run[-1]):x}}}" for run in runs)
-    return f"[{ranges}]" if ranges else r"[^\x00-\x{10ffff}]"
+    return f"[{ranges}]" if ranges else _NO_CHARACTER
 
 
 @lru_cache(64)
