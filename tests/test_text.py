@@ -111,6 +111,7 @@ def test_treebanks_are_level_with_the_best_peer_and_english_is_ahead():
             "おいしい!|2回行きました♪|Yahoo!の店です(笑)|また行く?|「はい。」|「では。」と言う。",
         ),
         ("ja", "打率.290の彼は「雨（小雨）だ。帰る」と言った。|Vol.2です。"),
+        ("ja", "手法を示す．|3章ではおいしい🍣を扱う(^-^)v|以上．"),
         ("zh", "他說：「走吧。」|大家都走了.|雨停了。"),
         ("hi", "ए. पी. जे. कलाम आए। |वे गए।"),
         ("de", "Am 3. Oktober kam z. B. Dr. Weiß. |Er wurde 2. |Das war gut."),

@@ -22,7 +22,8 @@ _CONTINUERS = r"^[,;:，、；：،؛%\p{Pe}]$"
 _PARTICLES = "^(と|って|など|の|を|が|は|に|で|も|や|へ|から|的)"
 """After a quotation or a name that ends in a mark, these go on with the sentence around it."""
 _LIKE_PARTICLES = (
-    "^(とても|ところ|とにかく|とりあえず|でも|では|もう|もし|もちろん|やはり|やっぱ|はじめ)"
+    "^(とても|とっても|ところ|とにかく|とりあえず|でも|では|でき|もう|もし|もっと|もちろん"
+    "|やはり|やっ|はい|はじめ|がんば|的[确確])"
 )
 _ASIDES = {"(（": ")）", "「": "」", "『": "』", "《": "》"}
 _MOST_MARKS = 4
@@ -87,6 +88,7 @@ def _ends_sentence(mark: Tokens, following: Tokens) -> Flags:
     starter = first.among(language.starters) & ~initial
     # Someone who starts a paragraph in lower case starts sentences so too.
     fresh_start = ~first.lower | (mark.paragraph_start.lower & ~quoted) | first.match(URL)
+    # A small letter in brackets labels an item.
     fresh_start |= following.among("(") & first.match("^[a-z]$") & first[1].among(")")
     reported = quoted.copy()
     reported[quoted] = _names_speaker(following.only(quoted))
@@ -106,14 +108,11 @@ def _ends_sentence(mark: Tokens, following: Tokens) -> Flags:
     # Each rule is when it applies, and whether the sentence then ends. The first that applies wins.
     rules: list[tuple[Flags, Any]] = [
         (full_stop, stops),
-        (mark.among(f"{prefix}." for prefix in language.prefixes) & ~quoted, False),
+        (mark.among(_with_periods(language.prefixes)) & ~quoted, False),
         (attached & before.match(language.prefix_pattern), starter & ~first.match("^.$")),
         (attached & first.digit & before.among(language.before_numbers), False),
-        (
-            clipped & (first.digit | first.among(f"{word}." for word in language.abbreviations)),
-            False,
-        ),
-        (mark.among(f"{word}." for word in language.finals), first.upper),
+        (clipped & (first.digit | first.among(_with_periods(language.abbreviations))), False),
+        (mark.among(_with_periods(language.finals)), first.upper),
         (shortened, starter | (quoted & first.upper)),
         (ellipsis, (~first.lower & ~first.digit & ~reported) | first.match(URL)),
         (period, (fresh_start & ~(clipped & first.lower)) | (whole_word & ~quoted)),
@@ -127,6 +126,10 @@ def _ends_sentence(mark: Tokens, following: Tokens) -> Flags:
     apart = last.spaced | full_stop
     apart[~apart] = _ends_without_space(mark.only(~apart), following.only(~apart))
     return ends & apart
+
+
+def _with_periods(words: frozenset[str]) -> list[str]:
+    return [f"{word}." for word in words]
 
 
 def _names_speaker(name: Tokens) -> Flags:
@@ -153,8 +156,10 @@ def _ends_without_space(mark: Tokens, following: Tokens) -> Flags:
     ends = mark[-1].unspaced | following.unspaced | following.among("「『《【")
     mark, following = mark.only(ends), following.only(ends)
     # Beside a Western letter or a digit, a period is an abbreviation's or a number's.
-    western = (mark[-1].alphanumeric & ~mark[-1].unspaced) | following.lower | following.digit
+    fraction = following.digit & ~following.match("^(1[0-9]|20)[0-9]{2}$")
+    western = (mark[-1].alphanumeric & ~mark[-1].unspaced) | following.lower | fraction
     period = mark.among(".．") & ~western & ~following.among("(（")
+    period |= mark.among("．") & mark[-1].unspaced
     ends[ends] = (period | mark.match("^[!?‼⁇⁈⁉]")) & ~_is_particle(following)
     return ends
 

@@ -77,8 +77,9 @@ def _after_flourishes(sign: Tokens) -> Ints:
     bracketed = sign[-1].among("(（")
     word = sign.at(np.where(bracketed, sign[-2].places, sign[-1].places))
     sign = sign.only(word.match("[すたねよいなうん]$"))
-    following = sign[1].past(lambda token: ~token.alphanumeric & ~token.among("「『"), 8)
-    return following.places[~following.blank & ~following[-1].among("」』、")]
+    following = sign[1].past(lambda token: token.match(r"^([^\p{L}\p{N}「『]|[a-z])$"), 8)
+    goes_on = following.match("^[をがはのにとでも]") | following[-1].among("」』、")
+    return following.places[~following.blank & ~goes_on]
 
 
 def _after_emoticons(eyes: Tokens) -> Ints:
