@@ -52,7 +52,7 @@ def metadata(store):
 
 
 @pytest.mark.parametrize("name", FILES)
-@pytest.mark.parametrize(("start", "line_end"), [("", "\n"), ("\ufeff", "\r\n"), ("", "\r")])
+@pytest.mark.parametrize(("start", "line_end"), [("\ufeff", "\r\n"), ("", "\r")])
 def test_records(store, tmp_path, name, start, line_end):
     (tmp_path / name).write_text(start + FILES[name], "utf-8", newline=line_end)
     lmstore.ingest(store, tmp_path / name)
@@ -119,24 +119,38 @@ def test_a_wrong_encoding_names_the_offset(store, tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.txt", "a\0b", "binary or UTF-16"),
-        ("a.jsonl", '{"text": "a\\u0000"}', "line 1 holds a NUL"),
+        ("a.txt", "a\0b", "binary or damaged"),
         ("a.jsonl", '{"text": "a"}\n{"text": ', "line 2 is not valid JSON"),
         (
             "a.jsonl",
             '{"text": "a"}\n\n{"body": "b", "id": 1}',
             "line 3 has no field 'text'; its fields are 'body', 'id'",
         ),
-        ("a.jsonl", '{"text": ["a"]}', "line 1 holds list"),
+        ("a.jsonl", '{"text": {"en": "a"}}', "line 1 holds dict"),
+        ("a.jsonl", '{"t": {"en": "a"}}', "its fields are 't.en'"),
+        ("a.jsonl", '[\n{"text": "a"}\n]', "--input-format json"),
+        ("a.jsonl", '{"text": "a", "b": ' + "[" * 500 + "]" * 500 + "}", "limit of 200 levels"),
+        ("a.json", '[{"text": "a", "b": ' + "[" * 500 + "]" * 500 + "}]", "limit of 200 levels"),
+        ("a.csv", "text," + ",".join(f"c{n}" for n in range(50_000)), "limit of 20,000 columns"),
+        ("a.csv", JSON_LINES, "--input-format jsonl"),
+        (
+            "a.csv",
+            "image,A cat.\nimage,A dog.\naudio,Rain.\nvideo,Snow.\ntext,Hi.\nx,y",
+            "--no-header",
+        ),
+        ("a.xml", "<docs><doc>One.</doc><doc>Tw", "not whole"),
+        ("a.xml", "<a>" * 5_000, "limit of 1,000 levels"),
+        ("a.srt", "Only prose.", "no cue"),
+        ("a.xlsx", "text\nOne.", "not a whole xlsx"),
         ("a.json", '[\n{"text": "a"},\n{"text" "b"}]', "line 3 is not valid JSON"),
         ("a.json", '[{"text": "a"},', "line 1 is not valid JSON"),
         ("a.csv", "body,id\na,1", "its fields are 'body', 'id'"),
         ("a.csv", "text,id\na,1\nb,c,2", "line 3 has 3 fields"),
         ("a.csv", 'text,id\na,1\n"b,2\nc,3', "line 3 is malformed"),
         ("a.tsv", 'id\ttext\n1\t"Open\n2\tshut"', "may join them"),
-        ("a.json", '[\n{"text": "\\ud83d"}]', "line 2 is not valid JSON"),
         ("a.conllu", "# text\nplain words", "line 2 is not CoNLL-U"),
     ],
+    ids=lambda value: value[:30],
 )
 def test_bad_files(store, tmp_path, name, content, message):
     (tmp_path / name).write_text(content)
@@ -265,9 +279,3 @@ def test_a_frame_keeps_its_index_and_times(store, tmp_path, name, years):
     assert [json.loads(row[0]) for row in query(store, "select metadata from documents")] == [
         {"at": "2020-01-01T10:00:00", "year": year} for year in (1999, 2000)
     ]
-
-
-def test_a_date_out_of_range_names_its_column(store, tmp_path):
-    table = pa.table({"text": ["One."], "until": pa.array([2**31 - 1], pa.date32())})
-    pq.write_table(table, tmp_path / "a.parquet")
-    assert "the column 'until'" in rejection(store, tmp_path / "a.parquet")

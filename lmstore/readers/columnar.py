@@ -1,50 +1,84 @@
-"""Arrow's batches and Parquet files as records."""
+"""Arrow's columns as Python values and as JSON, and Python's records as Arrow's columns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic_core import to_json
 
-from lmstore.errors import UnreadableSource
-from lmstore.readers.decoding import BLOCK, LONGEST_UNIT, too_long
-from lmstore.readers.formats import open_binary
+from lmstore.readers.reading import ROWS_AT_ONCE
 
-ROWS_AT_ONCE = 10_000
+__all__ = ["ROWS_AT_ONCE"]
+
+
+def json_of(values: Sequence[Any]) -> list[str]:
+    return [
+        to_json(value, inf_nan_mode="null", bytes_mode="base64", fallback=_plain).decode()
+        for value in values
+    ]
+
+
+def _plain(value: Any) -> Any:
+    """For the values that JSON has no form for."""
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    if isinstance(value, memoryview):
+        return bytes(value)
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def json_rows(columns: Mapping[str, pa.Array], count: int) -> list[str]:
+    """Each row as a JSON object."""
+    if not columns:
+        return ["{}"] * count
+    pieces: list[Any] = []
+    for name, column in zip(json_of(list(columns)), columns.values(), strict=True):
+        pieces += [f"{',' if pieces else '{'}{name}:", _json_column(column)]
+    return pc.binary_join_element_wise(*pieces, "}", "").to_pylist()
+
+
+def _json_column(column: pa.Array) -> pa.Array:
+    if pa.types.is_integer(column.type):
+        return column.cast(pa.string()).fill_null("null")
+    # Labels and dates repeat, so each is written once. Nested values cannot be compared.
+    with suppress(pa.ArrowNotImplementedError):
+        encoded = column.dictionary_encode()
+        distinct = pa.array(json_of(values_in(encoded.dictionary)), pa.string())
+        return distinct.take(encoded.indices).fill_null("null")
+    return pa.array(json_of(values_in(column)), pa.string())
 
 
 def records_in(batch: pa.RecordBatch) -> Iterator[dict[str, Any]]:
     names = [name for name in batch.column_names if not name.startswith("__index_level_")]
-    columns = [_values(name, batch[name]) for name in names]
+    columns = [values_in(batch[name]) for name in names]
     return (dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True))
 
 
-def parquet_records(path: str) -> Iterator[dict[str, Any]]:
-    import pyarrow.parquet as pq
-
-    with open_binary(path) as binary:
-        file = pq.ParquetFile(binary)
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        row_size = max(
-            (group.total_byte_size // max(1, group.num_rows) for group in groups), default=0
-        )
-        if row_size > 4 * LONGEST_UNIT:
-            raise too_long("a row")
-        # pandas saves an evenly spaced index as a description, and not as a column.
-        indexes = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
-        spaced = [each for each in indexes if isinstance(each, dict) and each["name"]]
-        batches = file.iter_batches(
-            min(ROWS_AT_ONCE, BLOCK // max(1, row_size) + 1), use_threads=False
-        )
-        for row, record in enumerate(record for batch in batches for record in records_in(batch)):
-            for index in spaced:
-                record.setdefault(str(index["name"]), index["start"] + row * index["step"])
-            yield record
-
-
-def _values(name: str, column: pa.Array) -> list[Any]:
+def values_in(column: pa.Array) -> list[Any]:
+    """Maps become dicts, and a value that Python has no form for becomes Arrow's text for it."""
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        values = values_in(column.dictionary)
+        return [None if place is None else values[place] for place in column.indices.to_pylist()]
+    if pa.types.is_struct(kind):
+        names = [field.name for field in kind]
+        rows = zip(*map(values_in, column.flatten()), strict=True)
+        return [
+            dict(zip(names, row, strict=True)) if is_valid else None
+            for row, is_valid in zip(rows, column.is_valid().to_pylist(), strict=False)
+        ]
+    if pa.types.is_map(kind):
+        pairs = column.cast(pa.list_(pa.struct([kind.key_field, kind.item_field])))
+        return [None if row is None else dict(map(_map_entry, row)) for row in values_in(pairs)]
+    if hasattr(kind, "value_field"):
+        items = iter(values_in(column.flatten()))
+        lengths = pc.list_value_length(column).to_pylist()
+        return [None if n is None else [next(items) for _ in range(n)] for n in lengths]
     # Python's times stop at microseconds.
-    if getattr(column.type, "unit", None) == "ns":
-        kind = column.type
+    if getattr(kind, "unit", None) == "ns":
         coarser = (
             pa.timestamp("us", kind.tz)
             if pa.types.is_timestamp(kind)
@@ -53,8 +87,38 @@ def _values(name: str, column: pa.Array) -> list[Any]:
         column = column.cast(coarser, safe=False)
     try:
         return column.to_pylist()
-    except (OverflowError, ValueError) as error:
-        raise UnreadableSource(
-            f"the column {name!r} holds a {column.type} value that is out of range or not valid: "
-            "save the column as text, or leave it out"
-        ) from error
+    except (OverflowError, ValueError, LookupError):
+        return [_value_or_text(scalar) for scalar in column]
+
+
+def _map_entry(pair: dict[str, Any]) -> tuple[str, Any]:
+    key, value = pair.values()
+    return key if isinstance(key, str) else json_of([key])[0].strip('"'), value
+
+
+def _value_or_text(scalar: pa.Scalar) -> Any:
+    try:
+        return scalar.as_py()
+    except UnicodeDecodeError:
+        return scalar.as_buffer().to_pybytes().decode(errors="replace")
+    except (OverflowError, ValueError, LookupError):
+        with suppress(pa.ArrowException):
+            if "out of range" not in (text := scalar.cast(pa.string()).as_py()):
+                return text
+        return scalar.value
+
+
+def batch_of(rows: Sequence[Mapping[str, Any]]) -> pa.RecordBatch:
+    """An absent field is null. A field whose values have no one Arrow type becomes JSON."""
+    names = dict.fromkeys(chain.from_iterable(rows))
+    return pa.record_batch({name: _column_of([row.get(name) for row in rows]) for name in names})
+
+
+def _column_of(values: list[Any]) -> pa.Array:
+    # Arrow would take true for 1.0, and text for bytes.
+    kinds = set(map(type, values)) - {type(None)}
+    if len(kinds) < 2 or kinds == {int, float}:
+        with suppress(pa.ArrowException, OverflowError, UnicodeError):
+            return pa.array(values)
+    texts = pa.array(json_of(values), pa.string(), mask=pa.array([v is None for v in values]))
+    return pa.ExtensionArray.from_storage(pa.json_(), texts)

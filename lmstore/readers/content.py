@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import IO, Self
 
 
@@ -17,4 +16,4 @@ class Content:
 
     @classmethod
     def of_file(cls, path: str) -> Self:
-        return cls(path, partial(open, path, "rb"))
+        return cls(path, lambda: open(path, "rb"))

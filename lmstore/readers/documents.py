@@ -1,22 +1,30 @@
 """Any source as pieces of text for the tokenizer."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from lmstore.errors import UnreadableSource
-from lmstore.readers import conllu, plain
 from lmstore.readers.content import Content
-from lmstore.readers.decoding import BLOCK, LONGEST_UNIT, open_text, readable, too_long
-from lmstore.readers.fields import FieldNames
-from lmstore.readers.formats import Reading
+from lmstore.readers.decoding import readable
+from lmstore.readers.diagnosis import explained
+from lmstore.readers.fields import FieldNames, respelled
+from lmstore.readers.formats import format_named
 from lmstore.readers.gutenberg import without_licences
+from lmstore.readers.reading import (
+    BadRecord,
+    Note,
+    Part,
+    Reading,
+)
+from lmstore.readers.records import Records, checked, first_step, without_field
 from lmstore.settings import Settings
 from lmstore.text.stream import END_OF_DOCUMENT
 
-_PLAIN_BLOCK = 500_000
-"""Small enough to be decoded, checked and encoded again within the processor's cache."""
+_LICENCE = "Project Gutenberg's licence header and footer were left out."
+_Found = Records | Part | BadRecord | Note
 
 
 @dataclass(frozen=True)
@@ -26,10 +34,16 @@ class Piece:
     text: str
     metadata: list[str] = field(default_factory=list)
     """JSON for each document that ends in this piece."""
-    had_licence: bool = False
     ids: list[str] = field(default_factory=list)
+    """The id of each of them, if they are records and there is an id field."""
     bad_records: list[tuple[int, str]] = field(default_factory=list)
+    """The line of each record that was skipped, and the reason."""
     notes: list[str] = field(default_factory=list)
+    """Sentences for the user. Each comes once for a source."""
+
+    @property
+    def had_licence(self) -> bool:
+        return _LICENCE in self.notes
 
 
 def read(
@@ -39,97 +53,119 @@ def read(
     path_fields: Mapping[str, str],
     field_names: FieldNames | None = None,
 ) -> Iterator[Piece]:
-    path = content if isinstance(content, str) else content.name
-    with readable(path, reading.format):
-        if reading.format == "text":
-            yield from _plain(path, reading, settings, path_fields)
-        elif reading.format == "conllu":
-            yield from _treebank(path, reading, settings, path_fields)
-        else:
-            yield from _records(path, reading, settings, path_fields)
+    """The documents in a file. Raises UnreadableSource if the file is to be rejected."""
+    content = Content.of_file(content) if isinstance(content, str) else content
+    found = contents_of(content, reading, settings)
+    return _pieces(found, reading, settings, path_fields, field_names)
 
 
-def _plain(
-    path: str, reading: Reading, settings: Settings, path_fields: Mapping[str, str]
+def contents_of(content: Content, reading: Reading, settings: Settings) -> Iterator[_Found]:
+    kind = format_named(reading.format)
+    try:
+        with readable(content.name, kind.name):
+            yield from checked(kind.read(content, reading, settings), reading, kind.unit)
+    except UnreadableSource as error:
+        raise explained(error, content, reading) from error.__cause__
+
+
+def _pieces(
+    found: Iterable[_Found],
+    reading: Reading,
+    settings: Settings,
+    path_fields: Mapping[str, str],
+    field_names: FieldNames | None,
 ) -> Iterator[Piece]:
-    running = settings.segment == "sentences"
-    with open_text(path, reading.encoding) as file:
-        for part in plain.parts(file, running, _PLAIN_BLOCK):
-            text = without_licences(part) if running else part
-            yield Piece(text, had_licence=len(text) != len(part))
-    yield Piece(END_OF_DOCUMENT, [json.dumps(path_fields) if path_fields else "{}"])
-
-
-def _treebank(
-    path: str, reading: Reading, settings: Settings, path_fields: Mapping[str, str]
-) -> Iterator[Piece]:
-    with open_text(path, reading.encoding) as file:
-        for text, metadata in conllu.parts(file, lemmas=settings.normalize == "lemma"):
-            if metadata is None:
-                yield Piece(text)
+    names = FieldNames() if field_names is None else field_names
+    known = len(names)
+    said: set[str] = set()
+    cuts_licences = settings.segment == "sentences"
+    try:
+        for item in found:
+            notes = []
+            if isinstance(item, BadRecord):
+                yield Piece("", bad_records=[item])
+            elif isinstance(item, Note):
+                notes.append(item.text)
             else:
-                yield Piece(text + END_OF_DOCUMENT, [json.dumps({**path_fields, **metadata})])
+                if isinstance(item, Records):
+                    piece = _of_records(item, reading.text_field, path_fields, names)
+                else:
+                    piece = _of_part(item, path_fields, names)
+                if cuts_licences and (
+                    "PROJECT GUTENBERG" in piece.text or "SMALL PRINT" in piece.text
+                ):
+                    documents = piece.text.split(END_OF_DOCUMENT)
+                    text = END_OF_DOCUMENT.join(map(without_licences, documents))
+                    notes += [_LICENCE] * (text != piece.text)
+                    piece = Piece(text, piece.metadata, piece.ids)
+                yield piece
+            if not said.issuperset(notes):
+                said.update(notes)
+                yield Piece("", notes=notes)
+    except UnreadableSource:
+        names.forget_after(known)
+        raise
 
 
-def _records(
-    path: str, reading: Reading, settings: Settings, path_fields: Mapping[str, str]
-) -> Iterator[Piece]:
-    from pydantic_core import to_json
-
-    from lmstore.readers.records import records
-
-    unit = "row" if reading.format == "parquet" else "line"
-    texts: list[str] = []
-    metadata: list[str] = []
-    size = 0
-    for number, record in records(path, reading):
-        fields = record if isinstance(record, dict) else {reading.text_field: record}
-        text = fields.get(reading.text_field)
-        if type(text) is str and len(text) <= LONGEST_UNIT and END_OF_DOCUMENT not in text:
-            del fields[reading.text_field]
-        else:
-            text = _unusual_text(fields, reading.text_field, f"the record at {unit} {number}")
-        if path_fields:
-            fields = {**path_fields, **fields}
-        texts.append(text)
-        metadata.append(
-            to_json(fields, inf_nan_mode="null", bytes_mode="base64", fallback=str).decode()
-        )
-        size += len(text) + len(metadata[-1])
-        if size > BLOCK // 4:
-            yield _piece_of(texts, metadata, settings)
-            texts, metadata, size = [], [], 0
-    if texts:
-        yield _piece_of(texts, metadata, settings)
+def _of_part(part: Part, path_fields: Mapping[str, str], names: FieldNames) -> Piece:
+    if part.metadata is None:
+        return Piece(part.text)
+    if not (part.metadata or path_fields):
+        return Piece(part.text + END_OF_DOCUMENT, ["{}"])
+    (fields,) = _in_store_spelling([dict(part.metadata)], path_fields, names)
+    return Piece(part.text + END_OF_DOCUMENT, [json.dumps(fields)])
 
 
-def _unusual_text(fields: dict[str, Any], text_field: str, place: str) -> str:
-    """Takes the text out of a record where it is not simply a string under the expected name."""
-    from lmstore.readers.records import field_named, missing_field
-
-    name = field_named(text_field, fields)
-    if name is None:
-        raise missing_field(text_field, fields, place)
-    text = fields.pop(name)
-    if text is None or text != text:
-        return ""
-    if not isinstance(text, str):
-        kind = type(text).__name__
-        raise UnreadableSource(
-            f"{place} holds {kind} where text belongs: name a text field with --text-field"
-        )
-    if len(text) > LONGEST_UNIT:
-        raise too_long(place)
-    if END_OF_DOCUMENT in text:
-        raise UnreadableSource(
-            f"{place} holds a NUL character, so it is binary or UTF-16: check --encoding"
-        )
-    return text
+def _of_records(
+    records: Records, text_field: str, path_fields: Mapping[str, str], names: FieldNames
+) -> Piece:
+    describe = _metadata_of_dicts if isinstance(records.rows, list) else _metadata_of_columns
+    text = END_OF_DOCUMENT.join([*records.texts, ""])
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return Piece(text, describe(records.rows, text_field, path_fields, names), records.ids)
 
 
-def _piece_of(texts: list[str], metadata: list[str], settings: Settings) -> Piece:
-    joined = END_OF_DOCUMENT.join([*texts, ""]).replace("\r\n", "\n").replace("\r", "\n")
-    if settings.segment == "sentences" and "PROJECT GUTENBERG" in joined:
-        text = END_OF_DOCUMENT.join(map(without_licences, joined.split(END_OF_DOCUMENT)))
-        return Piece(text, metadata, had_licence=len(text) != len(joined))
-    return Piece(joined, metadata)
+def _metadata_of_dicts(
+    rows: list[dict[str, Any]], text_field: str, path_fields: Mapping[str, str], names: FieldNames
+) -> list[str]:
+    from lmstore.readers.columnar import json_of
+
+    rows = list(map(dict.copy, rows))
+    for place, row in enumerate(rows):
+        try:
+            del row[text_field]
+        except KeyError:
+            rows[place] = without_field(row, text_field)
+    return json_of(_in_store_spelling(rows, path_fields, names))
+
+
+def _metadata_of_columns(
+    batch: Any, text_field: str, path_fields: Mapping[str, str], names: FieldNames
+) -> list[str]:
+    import pyarrow as pa
+
+    from lmstore.readers.columnar import json_rows, records_in
+
+    name, rest = first_step(text_field, batch.column_names)
+    if rest:
+        return _metadata_of_dicts(list(records_in(batch)), text_field, path_fields, names)
+    columns = {
+        key: column
+        for key, column in zip(batch.column_names, batch.columns, strict=True)
+        if key != name and not key.startswith("__index_level_")
+    }
+    constants = {key: pa.repeat(value, len(batch)) for key, value in path_fields.items()}
+    return json_rows(_in_store_spelling([columns], constants, names)[0], len(batch))
+
+
+def _in_store_spelling(
+    rows: list[dict[str, Any]], path_fields: Mapping[str, Any], names: FieldNames
+) -> list[dict[str, Any]]:
+    """A record's own field wins over one of the same name from its path."""
+    if path_fields:
+        (shared,) = _in_store_spelling([dict(path_fields)], {}, names)
+        return [shared | row for row in _in_store_spelling(rows, {}, names)]
+    if changes := names.respellings(dict.fromkeys(chain.from_iterable(rows))):
+        return [dict(zip(respelled(row, changes), row.values(), strict=True)) for row in rows]
+    return rows

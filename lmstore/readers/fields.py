@@ -43,7 +43,7 @@ def respelled(names: Collection[str], respellings: dict[str, str]) -> list[str]:
 
 
 def folded(name: str) -> str:
-    return "_".join(name.casefold().split())
+    return "_".join(str(name).casefold().split())
 
 
 def field_named(wanted: str, fields: Collection[str]) -> str | None:
@@ -52,3 +52,7 @@ def field_named(wanted: str, fields: Collection[str]) -> str | None:
         return wanted
     alike = [field for field in fields if folded(field) == folded(wanted)]
     return alike[0] if len(alike) == 1 else None
+
+
+def listed(fields: Iterable[str]) -> str:
+    return ", ".join(repr(field[:40]) for field in islice(fields, 30)) or "none"

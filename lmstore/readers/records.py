@@ -1,206 +1,228 @@
-"""Structured files as records, each with the line or row at which it starts."""
+"""The text and the id of each record, and the count of the records that are bad."""
 
-import csv
-import json
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import chain
-from typing import IO, Any
-
-from pydantic_core import from_json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from decimal import Decimal
+from itertools import compress, islice
+from numbers import Integral, Real
+from typing import Any, NamedTuple
 
 from lmstore.errors import UnreadableSource
-from lmstore.readers.columnar import parquet_records
-from lmstore.readers.decoding import LONGEST_UNIT, blocks, lines, open_text, too_long
-from lmstore.readers.formats import Reading
+from lmstore.readers.decoding import LONGEST_UNIT, too_long
+from lmstore.readers.fields import field_named, listed
+from lmstore.readers.reading import BadRecord, Batch, Item, Note, Part, Reading
+from lmstore.text.stream import END_OF_DOCUMENT
 
-Records = Iterator[tuple[int, Any]]
-
-_DELIMITERS = ",;\t|"
-_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
-_SPACE = re.compile(r"\s*")
+_NUL = Note("A NUL character in a record's text was read as a space.")
+_ABSENT: Any = object()
 
 
-def records(path: str, reading: Reading) -> Records:
-    if reading.format == "parquet":
-        yield from enumerate(parquet_records(path), 1)
-        return
-    quoted = reading.format != "tsv" or _is_quoted(path, reading)
-    with open_text(path, reading.encoding) as file:
-        if reading.format == "jsonl":
-            yield from _json_lines(file)
-        elif reading.format == "json":
-            yield from _JsonValues(file).records()
-        else:
-            yield from _delimited(file, reading, quoted)
+class Records(NamedTuple):
+    """Good records. Their fields are a list of dicts or an Arrow batch, and still hold the text."""
+
+    rows: Any
+    texts: list[str]
+    ids: list[str]
 
 
-def field_named(wanted: str, fields: Iterable[str]) -> str | None:
-    """The field with this name; failing that, the only one that differs in case or spaces."""
-    fields = list(fields)
-    if wanted in fields:
-        return wanted
-    alike = [field for field in fields if _folded(field) == _folded(wanted)]
-    return alike[0] if len(alike) == 1 else None
+class _Unfit(Exception):
+    """What is wrong with one record, as the rest of a sentence about it."""
 
 
-def missing_field(wanted: str, fields: Iterable[str], place: str) -> UnreadableSource:
-    found = ", ".join(repr(field[:40]) for field in list(fields)[:30]) or "none"
-    return UnreadableSource(
-        f"{place} has no field {wanted!r}; its fields are {found}: name one with --text-field"
-    )
+def checked(
+    items: Iterable[Item], reading: Reading, unit: str
+) -> Iterator[Records | Part | BadRecord | Note]:
+    """Finds the text in each batch. Raises at the first bad record past the number allowed."""
+    first_bad, bad_count, has_good = "", 0, False
+    for item in items:
+        for each in _records(item, reading, unit) if isinstance(item, Batch) else (item,):
+            if isinstance(each, BadRecord):
+                first_bad, bad_count = first_bad or each.reason, bad_count + 1
+                if bad_count > reading.max_bad_records:
+                    raise UnreadableSource(_too_many(each.reason, reading.max_bad_records))
+            elif not has_good and not isinstance(each, Note):
+                has_good = isinstance(each, Records) or bool(each.text.strip())
+            yield each
+    # The options must be wrong, and an empty version must not replace a stored one.
+    if bad_count and not has_good:
+        raise UnreadableSource(f"none of its records can be read: {first_bad}")
 
 
-def _folded(name: str) -> str:
-    return "_".join(name.casefold().split())
+def _too_many(reason: str, allowed: int) -> str:
+    if allowed:
+        return f"it has more bad records than --max-bad-records {allowed} allows: {reason}"
+    return f"{reason} (--max-bad-records N skips up to N such records, and stores the rest)"
 
 
-def _json_lines(file: IO[str]) -> Records:
-    for number, line in enumerate(lines(file), 1):
-        if stripped := line.strip():
-            try:
-                yield number, from_json(stripped)
-            except ValueError as error:
-                problem = str(error).replace("line 1 ", "")
-                raise UnreadableSource(f"line {number} is not valid JSON: {problem}") from error
-
-
-class _JsonValues:
-    """Streams the items of a top-level array, or top-level values one after another."""
-
-    def __init__(self, file: IO[str]) -> None:
-        self._blocks = blocks(file)
-        self._decoder = json.JSONDecoder()
-        self._text, self._position, self._line = "", 0, 1
-
-    def records(self) -> Records:
-        while first := self._peek():
-            if first != "[":
-                yield self._line, self._value()
-                continue
-            self._advance(self._position + 1)
-            while self._peek() != "]":
-                yield self._line, self._value()
-                if self._peek() == ",":
-                    self._advance(self._position + 1)
-                elif self._peek() != "]":
-                    raise self._invalid(self._position, "expected , or ]")
-            self._advance(self._position + 1)
-
-    def _peek(self) -> str:
-        while True:
-            space = _SPACE.match(self._text, self._position)
-            self._advance(space.end() if space else self._position)
-            if self._position < len(self._text) or not self._read_more():
-                return self._text[self._position : self._position + 1]
-
-    def _value(self) -> Any:
-        while True:
-            try:
-                value, end = self._decoder.raw_decode(self._text, self._position)
-                if _SURROGATE.search(self._text, self._position, end):
-                    # This parser refuses half a surrogate pair, which is no character.
-                    from_json(self._text[self._position : end])
-            except json.JSONDecodeError as error:
-                may_be_cut_short = "Unterminated" in error.msg or error.pos > len(self._text) - 20
-                if len(self._text) - self._position > LONGEST_UNIT and may_be_cut_short:
-                    raise too_long(f"the record at line {self._line}") from None
-                if not (may_be_cut_short and self._read_more()):
-                    raise self._invalid(error.pos, error.msg) from error
-            except (RecursionError, ValueError) as error:
-                raise self._invalid(self._position, str(error)) from error
-            else:
-                self._advance(end)
-                return value
-
-    def _advance(self, position: int) -> None:
-        self._line += self._text.count("\n", self._position, position)
-        self._position = position
-
-    def _read_more(self) -> bool:
-        block = next(self._blocks, None)
-        if block is not None:
-            self._text, self._position = self._text[self._position :] + block, 0
-        return block is not None
-
-    def _invalid(self, position: int, problem: str) -> UnreadableSource:
-        line = self._line + self._text.count("\n", self._position, position)
-        return UnreadableSource(f"line {line} is not valid JSON: {problem}")
-
-
-def _rows(text: Iterable[str], delimiter: str, quoted: bool) -> Iterator[tuple[int, list[str]]]:
-    csv.field_size_limit(LONGEST_UNIT)
-    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    reader = csv.reader(
-        text, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
-    )
-    number = 1
-    try:
-        for row in reader:
-            if "".join(row).strip():
-                yield number, row
-            number = reader.line_num + 1
-    except csv.Error as error:
-        remedy = "close each quoted field, and double the quotes inside it"
-        raise UnreadableSource(
-            f"the row at line {number} is malformed ({error}): {remedy}"
-        ) from error
-
-
-def _is_quoted(path: str, reading: Reading) -> bool:
-    """Spreadsheets quote TSV as they do CSV. Other programs write quotes as ordinary characters."""
-    shapes = []
-    for quoted in (True, False):
-        with open_text(path, reading.encoding) as file:
-            try:
-                shapes.append(Counter(len(row) for _, row in _rows(lines(file), "\t", quoted)))
-            except UnreadableSource:
-                return False
-        if len(shapes[0]) != 1:
-            return False
-    if len(shapes[1]) == 1 and min(shapes[1]) > 1 and shapes[0] != shapes[1]:
-        raise UnreadableSource(
-            "a quote that opens on one row and closes on another may join them, or may be text: "
-            "save the file as CSV or JSON Lines"
-        )
-    return True
-
-
-def _delimited(file: IO[str], reading: Reading, quoted: bool) -> Records:
-    text = lines(file)
-    opening: list[str] = []
-    for line in text:
-        # Excel's `sep=;` line is no row, and the header shows the delimiter anyway.
-        opening.append(line if not re.fullmatch(r"sep=.\s*", line) else "\n")
-        if opening[-1].strip(_DELIMITERS + '" \n'):
-            break
-    else:
-        return
-    usual = "\t" if reading.format == "tsv" else ","
-    headers = {
-        delimiter: next(csv.reader(opening[-1:], delimiter=delimiter, skipinitialspace=True))
-        for delimiter in usual + _DELIMITERS
-    }
-    delimiter = max(
-        headers,
-        key=lambda each: (bool(field_named(reading.text_field, headers[each])), len(headers[each])),
-    )
-    rows = _rows(chain(opening, text), delimiter, quoted)
-    number, header = next(rows)
-    names = [name.strip() for name in header]
-    while not names[-1]:
-        names.pop()
-    names = [name or f"column{place}" for place, name in enumerate(names, 1)]
-    if not field_named(reading.text_field, names):
-        place = f"the header, which must be the first row (line {number}),"
-        raise missing_field(reading.text_field, names, place)
-    if len(set(names)) < len(names):
-        raise UnreadableSource(f"the header at line {number} has a name twice: rename one")
-    for number, row in rows:
-        if len(row) != len(names) and (len(row) < len(names) or "".join(row[len(names) :]).strip()):
-            raise UnreadableSource(
-                f"line {number} has {len(row)} fields, and the header {len(names)}: "
-                f"give every field, and quote text that holds {delimiter!r}"
+def _records(batch: Batch, reading: Reading, unit: str) -> Iterator[Records | BadRecord | Note]:
+    rows, name = batch.rows, reading.text_field
+    if isinstance(rows, list) and set(map(type, rows)) != {dict}:
+        rows = [_as_record(row, name) for row in rows]
+    texts = _values(rows, name)
+    ids = _values(rows, reading.id_field) if reading.id_field else []
+    problems: dict[int, str] = {}
+    if set(map(type, texts)) != {str} or max(map(len, texts)) > LONGEST_UNIT:
+        texts = _converted(texts, _text_of, problems)
+    ids = list(map(str, ids)) if set(map(type, ids)) == {int} else _converted(ids, _id, problems)
+    for place, problem in sorted(problems.items()):
+        line = batch.lines[place]
+        if problem in ("text", "id"):
+            fields = rows[place] if isinstance(rows, list) else _first_record(rows)
+            wanted = getattr(reading, f"{problem}_field")
+            problem = (
+                f"has no field {wanted!r}; its fields are {listed(_paths(fields))}: "
+                f"name one with --{problem}-field"
             )
-        yield number, dict(zip(names, row, strict=False))
+        yield BadRecord(line, f"the record at {unit} {line} {problem}")
+    if problems:
+        good = [place not in problems for place in range(len(texts))]
+        rows = list(compress(rows, good)) if isinstance(rows, list) else rows.filter(good)
+        texts, ids = list(compress(texts, good)), list(compress(ids, good))
+    if END_OF_DOCUMENT in "".join(texts):
+        texts = [text.replace(END_OF_DOCUMENT, " ") for text in texts]
+        yield _NUL
+    if reading.strip_html:
+        from lmstore.readers.markup import without_html
+
+        texts = list(map(without_html, texts))
+    if texts:
+        yield Records(rows, texts, ids)
+
+
+def _as_record(row: Any, text_field: str) -> dict[str, Any]:
+    if isinstance(row, Mapping):
+        return dict(row)
+    if isinstance(row, list | tuple) and text_field.isdecimal():
+        return {str(place): value for place, value in enumerate(row, 1)}
+    return {text_field: row}
+
+
+def _converted(values: list[Any], convert: Any, problems: dict[int, str]) -> list[Any]:
+    results = []
+    for place, value in enumerate(values):
+        try:
+            results.append(convert(value))
+        except _Unfit as problem:
+            results.append("")
+            problems.setdefault(place, str(problem))
+    return results
+
+
+def _values(rows: Any, path: str) -> list[Any]:
+    """Each record's value of a field, which may be nested."""
+    if isinstance(rows, list):
+        try:
+            return [row[path] for row in rows]
+        except KeyError:
+            return [_value_at(row, path) for row in rows]
+    from lmstore.readers.columnar import values_in
+
+    name, rest = first_step(path, rows.column_names)
+    if name is None:
+        return [_ABSENT] * len(rows)
+    values = values_in(rows.column(rows.column_names.index(name)))
+    return [_value_at(value, rest) for value in values] if rest else values
+
+
+def first_step(path: str, names: Any) -> tuple[str | None, str]:
+    """The field at which a path starts, and the rest of the path. A name may itself hold dots."""
+    head = path
+    while head:
+        if (name := field_named(head, names)) is not None:
+            return name, path[len(head) + 1 :]
+        head = head.rpartition(".")[0]
+    if path.isdecimal() and 0 < int(path) <= len(names):
+        return list(names)[int(path) - 1], ""
+    return None, ""
+
+
+def _value_at(value: Any, path: str) -> Any:
+    if isinstance(value, list):
+        found = [each for item in value if (each := _value_at(item, path)) is not _ABSENT]
+        return found if found or not value else _ABSENT
+    if not isinstance(value, dict):
+        return None if value is None else _ABSENT
+    name, rest = first_step(path, value)
+    if name is None:
+        return _ABSENT
+    return _value_at(value[name], rest) if rest else value[name]
+
+
+def without_field(value: Any, path: str) -> Any:
+    """A copy of a record, less its text."""
+    if isinstance(value, list):
+        return [without_field(item, path) for item in value]
+    if not isinstance(value, dict):
+        return value
+    name, rest = first_step(path, value)
+    return {
+        key: without_field(item, rest) if key == name else item
+        for key, item in value.items()
+        if key != name or rest
+    }
+
+
+def _text_of(value: Any) -> str:
+    if isinstance(value, bytes):
+        try:
+            value = value.decode()
+        except UnicodeDecodeError:
+            raise _Unfit("holds bytes that are not UTF-8: decode them first") from None
+    elif hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        value = "\n\n".join(map(_text_of, value))
+    if isinstance(value, str):
+        if len(value) > LONGEST_UNIT:
+            raise _Unfit(str(too_long("")).strip())
+        return value
+    if value is _ABSENT:
+        raise _Unfit("text")
+    if _is_null(value):
+        return ""
+    inside = f", such as FIELD.{next(iter(value))}" if isinstance(value, dict) and value else ""
+    kind = type(value).__name__
+    raise _Unfit(f"holds {kind} where text belongs: name a text field with --text-field{inside}")
+
+
+def _is_null(value: Any) -> bool:
+    return value is None or type(value).__name__ == "NAType" or value != value
+
+
+def _id(value: Any) -> str:
+    if value is _ABSENT:
+        raise _Unfit("id")
+    if (spelling := id_of(value)) is None:
+        raise _Unfit("has no id: give it a number or a text in the --id-field")
+    return spelling
+
+
+def id_of(value: Any) -> str | None:
+    """An id in the one spelling that 7, 7.0 and "7" share, or None if the value is no id."""
+    if isinstance(value, str):
+        return value if value.strip() else None
+    if isinstance(value, dict) and len(value) == 1:
+        # MongoDB exports an id as {"$oid": "..."}.
+        return id_of(*value.values())
+    if isinstance(value, list | dict) or _is_null(value):
+        return None
+    if isinstance(value, bytes | memoryview):
+        return value.hex()
+    if isinstance(value, Integral) or (isinstance(value, Real | Decimal) and value % 1 == 0):
+        return str(int(value))  # type: ignore[arg-type]
+    return str(value)
+
+
+def _first_record(batch: Any) -> dict[str, Any]:
+    from lmstore.readers.columnar import records_in
+
+    return next(records_in(batch[:1]), {})
+
+
+def _paths(fields: Mapping[str, Any], depth: int = 3) -> Sequence[str]:
+    """The names that --text-field could take."""
+    paths = []
+    for name, value in islice(fields.items(), 30):
+        inner = value[0] if isinstance(value, list) and value else value
+        nested = _paths(inner, depth - 1) if depth and isinstance(inner, dict) else []
+        paths += [f"{name}.{path}" for path in nested] or [str(name)]
+    return paths
