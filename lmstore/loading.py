@@ -1,30 +1,53 @@
 """Opens whatever holds a model."""
 
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lmstore.errors import NotAStore, UsageError
-from lmstore.store import Store
+from lmstore.errors import LmstoreError, UsageError
+from lmstore.runtime.budget import Budget
+from lmstore.settings import TEXT_OPTIONS, given_settings
 
 if TYPE_CHECKING:
     from lmstore.models.model import Model
 
 
 def load_model(path: str | os.PathLike[str], **options: Any) -> "Model":
-    """A store's model, with the options of `Store.model`; or an ARPA file, with text settings."""
-    from lmstore.models.arpa import ArpaModel
-    from lmstore.settings import PRETOKENIZED, TEXT_OPTIONS, Settings, given_settings
+    """The model of a store, an ARPA file or a .lm file, which is known by its content.
 
+    All take `memory` and `threads`. A store takes the options of `Store.model`, and an ARPA file
+    takes text settings such as `lowercase`.
+    """
     options = {name: value for name, value in options.items() if value is not None}
     text = given_settings({name: options.pop(name) for name in TEXT_OPTIONS if name in options})
     memory, threads = options.pop("memory", None), options.pop("threads", None)
-    try:
+    if not os.path.exists(path):
+        raise LmstoreError(
+            f"there is no store or model at {path}: create a store with `lmstore ingest`"
+        )
+    if is_store(path):
+        from lmstore.store import Store
+
         store = Store(path, memory, threads)
-    except NotAStore:
-        if unusable := options.keys() - {"partial"}:
-            raise UsageError(
-                f"an ARPA file is a finished model, so {min(unusable)} cannot be chosen for it"
-            ) from None
-        return ArpaModel(os.fspath(path), Settings(**(text or PRETOKENIZED)), threads)
-    store.settings.check_agrees(text)
-    return store.model(**options)
+        store.settings.check_agrees(text)
+        return store.model(**options)
+
+    from lmstore.models.files import open_model_file
+
+    if unusable := options.keys() - {"partial"}:
+        raise UsageError(
+            f"{path} is a finished model, so {min(unusable)} cannot be chosen for it"
+        )
+    return open_model_file(Path(path), text, Budget.of(memory, threads).threads)
+
+
+def is_store(path: str | os.PathLike[str]) -> bool:
+    """Whether it is a DuckDB file. A .lm file is known first, so that DuckDB need not be loaded."""
+    from lmstore.models.lmfile import is_lm_file
+
+    if is_lm_file(path):
+        return False
+
+    from lmstore.storage.connection import is_database
+
+    return is_database(path)

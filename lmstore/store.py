@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from sqlalchemy import Engine
 
+    from lmstore.models.export import Exported
     from lmstore.models.stored import StoredModel
 
 _VOCABULARY_OPTIONS = ("min_count", "vocabulary_size", "vocabulary")
@@ -86,7 +87,8 @@ class Store(Corpus):
         """
         from lmstore.models.stored import StoredModel
 
-        return StoredModel(self.estimator(order, smoothing, **options), self.settings, partial)
+        estimator = self.estimator(order, smoothing, **options)
+        return StoredModel(estimator, self.settings, self.path, partial)
 
     def evaluate(
         self,
@@ -145,26 +147,39 @@ class Store(Corpus):
         return another_session(self.connection)
 
     def export(
-        self, path: str | os.PathLike[str], split: str = "all", replace: bool = False, **model: Any
-    ) -> None:
-        """By extension: a model as .arpa, or the counts of a split as .counts or .parquet."""
-        from lmstore.models import export
+        self,
+        path: str | os.PathLike[str],
+        split: str | None = None,
+        replace: bool = False,
+        prune: Sequence[int] | str | None = None,
+        max_ngrams: int | None = None,
+        **model: Any,
+    ) -> "Exported | None":
+        """By extension: a model as .lm or .arpa, or the counts of a split as .counts or .parquet.
+
+        A model takes the options of `Store.model` and `Model.export`, and what was written is
+        returned. Counts are those of all the text, unless `split` is given.
+        """
+        from lmstore.models.count_files import export_counts
 
         name, extension = os.fspath(path), extension_of(os.fspath(path))
-        check_choice("extension", extension, [".arpa", ".counts", ".parquet"])
-        if extension == ".arpa":
-            if split not in ("all", "train"):
-                raise UsageError("a model is always trained on train: leave out --split")
-            export.export_arpa(self.estimator(**model), name, replace)
-            return
+        check_choice("extension", extension, [".lm", ".arpa", ".counts", ".parquet"])
+        if extension in (".lm", ".arpa"):
+            if split not in (None, "train"):
+                raise UsageError(
+                    "a model is always trained on train: leave out --split, and to train on all "
+                    "the text, make a store with --ratios 100,0,0"
+                )
+            return self.model(**model).export(name, replace, prune, max_ngrams)
         order = model.pop("order", self.settings.order)
         check_range("order", order, 1, self.settings.order)
+        given = model | {"prune": prune, "max_ngrams": max_ngrams}
         if chosen := [
-            option for option, value in model.items() if value not in (None, DEFAULT_SMOOTHING)
+            option for option, value in given.items() if value not in (None, DEFAULT_SMOOTHING)
         ]:
-            raise UsageError(f"{chosen[0]} is for .arpa files: counts are exported whole")
-        write = export.export_counts if extension == ".counts" else export.export_parquet
-        write(self.connection, name, order, split, replace)
+            raise UsageError(f"{chosen[0]} is for .lm and .arpa files: counts are exported whole")
+        export_counts(another_session(self.connection), self.path, name, order, split, replace)
+        return None
 
     def keywords_against(
         self, other: str | os.PathLike[str], split: str = "all", limit: int | None = 20
@@ -192,9 +207,7 @@ class Store(Corpus):
 
     def correct(self, lines: str | Iterable[str], **model: Any) -> "pa.Table":
         """One row per line: its `text`, and the text with its spelling `corrected`."""
-        from lmstore.spelling.corrector import Corrector
-
-        return Corrector(self.model(**model)).correct([lines] if isinstance(lines, str) else lines)
+        return self.model(**model).correct(lines)
 
     def check(self) -> list[str]:
         """Recounts the token stream, and returns what is wrong with the store, if anything."""

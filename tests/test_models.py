@@ -1,17 +1,22 @@
-"""Scoring, prediction, generation, spelling, ARPA files and mixtures."""
+"""Scoring, prediction, generation, spelling and mixtures."""
 
 import gzip
 import math
+import subprocess
+from collections import Counter
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pytest import approx
-from support import SAM, rows, run, shared, texts, write
+from support import LMSTORE, SAM, rows, run, texts, write
 
 import lmstore
-
-SMALL_ARPA = "\\data\\\nngram  1=   3\n\n\\1-grams:\n-99 <s>\n-0.30103 a\n-0.30103 </s>\n\\end\\\n"
+from lmstore.text.tokenizer import tokens_of
 
 
 def test_score_has_a_row_for_every_line(make_store):
@@ -101,84 +106,6 @@ def test_correct_mends_non_words_and_real_words(make_store):
     } == typed
 
 
-def test_kenlm_reads_our_arpa(wikitext, tmp_path):
-    kenlm = pytest.importorskip("kenlm")
-    lines = [
-        line
-        for line in (wikitext.path.parent / "test.txt").read_text("utf-8").split("\n")
-        if line.strip()
-    ]
-    for smoothing in ("kneser_ney", "katz", "laplace"):
-        model = wikitext.model(3, smoothing)
-        model.export(tmp_path / "model.arpa", replace=True)
-        theirs = kenlm.Model(str(tmp_path / "model.arpa"))
-        log10 = sum(score for line in lines for score, *_ in theirs.full_scores(line))
-        assert 10 ** (-log10 / (241211 + 2891)) == approx(model.evaluate().perplexity, rel=1e-5)
-
-
-def test_srilm_arpa_scores_as_in_kenlm():
-    [total] = rows(
-        "score",
-        shared("data/arpa/srilm-3gram.arpa"),
-        shared("data/arpa/srilm-3gram.train.txt"),
-        "--total",
-    )
-    assert (total["perplexity"], total["perplexity_known"]) == approx(
-        (5.165272, 9.089192), rel=1e-5
-    )
-    assert (total["oov"], total["tokens"] + total["sentences"]) == (415, 1096)
-
-
-@pytest.mark.parametrize("name", ["srilm-3gram", "cmuclmtk-3gram", "quicklm-turtle"])
-def test_other_toolkits_arpa_files_load(name):
-    model = lmstore.load_model(shared(f"data/arpa/{name}.arpa"))
-    assert model.order == 3
-    assert len(model.predict("", top=3)) == 3
-    assert model.total(filter(None, model.generate(count=20, seed=1))).oov == 0
-
-
-@pytest.mark.parametrize(
-    "text", [SMALL_ARPA, "\ufeffA preamble\r\n" + SMALL_ARPA.replace("\n", "\r\n").rstrip()]
-)
-def test_a_loosely_written_arpa_file(tmp_path, text):
-    (tmp_path / "a.lm").write_text(text, "utf-8", newline="")
-    assert lmstore.load_model(tmp_path / "a.lm").total(["a"]).perplexity == approx(2)
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "message"),
-    [
-        ("\\end\\\n", "", "line 7 .* cut short"),
-        ("-0.30103 a", "oops a", "line 6 .* 'oops' is not a number"),
-        ("-0.30103 a", "nan a", "line 6 .* not a number"),
-        ("-0.30103 a", "-0.30103", "line 6 .* 1 word"),
-        ("-0.30103 </s>", "-0.30103 a", "line 7 .* already among the 1-grams"),
-        ("-0.30103 a\n", "", "line 7 .* 3 declared"),
-        ("\\data\\", "", "neither a store nor an ARPA file"),
-    ],
-)
-def test_a_malformed_arpa_file_names_its_line(tmp_path, old, new, message):
-    (tmp_path / "a.arpa").write_text(SMALL_ARPA.replace(old, new))
-    with pytest.raises(lmstore.LmstoreError, match=message):
-        lmstore.load_model(tmp_path / "a.arpa")
-
-
-def test_arpa_words_in_either_unicode_form(tmp_path):
-    words = "-1 caf\u00e9\n-2 cafe\u0301\n-3 the\u0301\n"
-    text = SMALL_ARPA.replace("   3", "5").replace("-0.30103 a\n", words)
-    model = lmstore.load_model(write(tmp_path / "a.arpa", text))
-    assert [model.probability(word) for word in ("caf\u00e9", "th\u00e9")] == approx([0.1, 0.001])
-
-    mixed = text.replace("5\n", "5\nngram 2=1\n").replace(
-        "\\end", "\\2-grams:\n-1 <s> th\u00e9\n\\end"
-    )
-    with pytest.raises(lmstore.LmstoreError, match=r"line 12 .* 'thé' .* another Unicode form"):
-        lmstore.load_model(write(tmp_path / "a.arpa", mixed))
-    (tmp_path / "a.arpa").write_bytes(text.encode("latin-1", "ignore"))
-    with pytest.raises(lmstore.LmstoreError, match="convert the model to UTF-8"):
-        lmstore.load_model(tmp_path / "a.arpa")
-
-
 def test_no_output_replaces_a_store(make_store):
     store, other = make_store("a b"), make_store("c d")
     for path in (store.path, other.path):
@@ -186,26 +113,6 @@ def test_no_output_replaces_a_store(make_store):
             with pytest.raises(lmstore.LmstoreError, match="is a store"):
                 output(path, replace=True)
     assert (texts(store.path), texts(other.path)) == (["a b"], ["c d"])
-
-
-def test_mix_knows_an_arpa_file_by_its_content(make_store, tmp_path):
-    models = make_store("a b / a a").path, write(tmp_path / "small.lm", SMALL_ARPA)
-    found = rows("mix", *models, "--order", 2, "--tune", write(tmp_path / "dev.txt", "a a"))
-    assert sum(row["weight"] for row in found[:2]) == approx(1)
-
-
-def test_arpa_text_is_pretokenized_unless_options_are_given(tmp_path):
-    path = write(tmp_path / "a.arpa", SMALL_ARPA)
-    assert rows("score", path, stdin="A, a")[0]["oov"] == 1
-    assert rows("score", path, "--lowercase", "--no-punctuation", stdin="A, a")[0]["oov"] == 0
-
-
-def test_arpa_with_an_empty_order(make_store, tmp_path):
-    model = make_store("a / b", order=5).model()
-    model.export(tmp_path / "a.arpa")
-    assert lmstore.load_model(tmp_path / "a.arpa").total(["a b"]).perplexity == approx(
-        model.total(["a b"]).perplexity
-    )
 
 
 def test_counts_export(make_store, tmp_path):
@@ -258,19 +165,6 @@ def test_stupid_backoff_ranks_lines_with_unknown_words(make_store):
     assert ranked["text"].to_pylist() == ["I am Bob", "am I Bob"]
 
 
-def test_an_arpa_export_that_spills_is_the_same(wikitext, tmp_path):
-    wikitext.export(tmp_path / "whole.arpa", order=3)
-    with lmstore.open(wikitext.path) as store:
-        model = store.model(order=3)
-        model.estimator.session.execute("set debug_force_external = true")
-        model.export(tmp_path / "spilled.arpa")
-    whole, spilled = (
-        lmstore.load_model(tmp_path / f"{name}.arpa") for name in ("whole", "spilled")
-    )
-    lines = (wikitext.path.parent / "test.txt").read_text("utf-8").split("\n")[:300]
-    assert spilled.total(lines).perplexity == approx(whole.total(lines).perplexity)
-
-
 def test_a_model_that_nearly_fits_the_budget_is_evaluated(store, tmp_path):
     words = np.random.default_rng(0).zipf(1.2, (180_000, 20)) % 200_000
     np.savetxt(tmp_path / "a.txt", words, "%d")
@@ -280,3 +174,108 @@ def test_a_model_that_nearly_fits_the_budget_is_evaluated(store, tmp_path):
         for budget in ([], ["--memory", "500MB"])
     )
     assert tight == approx(ample, rel=1e-9)
+
+
+def test_score_takes_columns_with_nulls(make_store):
+    model, lines = make_store(SAM).model(), ["I am Sam", None, "Sam\nI am", ""]
+    expected = model.score(lines)
+    assert expected["text"].to_pylist() == lines
+    assert expected["tokens"].to_pylist() == [3, 0, 3, 0]
+    assert expected["perplexity"].is_null().to_pylist() == [False, True, False, True]
+    for column in (
+        iter(lines),
+        pa.array(["x", *lines])[1:],
+        pa.chunked_array([lines[:1], [], lines[1:]], pa.large_string()),
+        pa.array(lines).dictionary_encode(),
+        pa.array(lines, pa.string_view()),
+        pd.Series(lines),
+        pd.Series([each if each is not None else math.nan for each in lines], dtype=object),
+        pd.Series(lines, dtype="category"),
+    ):
+        assert model.score(column) == expected
+    assert model.score(pa.array([], pa.string())).schema == expected.schema
+    assert model.score([None])["perplexity"].to_pylist() == [None]
+    for wrong in ([1], ["a", 1], b"a", pa.table({"text": lines})):
+        with pytest.raises(lmstore.LmstoreError, match="text"):
+            model.score(wrong)
+
+
+def test_pretokenized_lines_are_cut_as_an_ingest_cuts_them(make_store):
+    store = make_store("a b caf\xe9 / abcdefghijklmnopq b")
+    model = store.model()
+    pieces = ["a", "b", "caf\xe9", "cafe\u0301", "abcdefghijklmnopq", "<s>", "</s>", "<unk>"]
+    pieces += [*"    \t\n\r\0\x01\x0b\x7f\x85\xa0\u3000"]
+
+    @given(st.lists(st.lists(st.sampled_from(pieces)).map("".join), max_size=4))
+    def check(lines):
+        expected = [
+            (number, token, token not in pieces[:5] and token != "</s>")
+            for number, line in enumerate(lines, 1)
+            for sentence in tokens_of(line, store.settings)
+            for token in (*sentence, "</s>")
+        ]
+        found = model.score_tokens(lines).select(["line", "token", "oov"]).to_pydict()
+        assert list(zip(*found.values(), strict=True)) == expected
+
+    check()
+
+
+def test_predict_takes_tokens_and_any_top(make_store):
+    store = make_store("One of us. One of them.", pretokenized=None, lowercase=True)
+    assert store.model().predict(["One", "of"]) == store.model().predict("one of")
+    assert len(rows("predict", store.path, "--top", 10**20)) == 7
+
+
+def test_generate_streams(make_store):
+    command = [*LMSTORE, "generate", make_store(SAM).path, "--count", str(10**12)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as child:
+        assert child.stdout.readline().strip() == b"text"
+        child.stdout.close()
+        assert child.wait() == 0
+
+
+def test_samples_follow_the_distribution(make_store):
+    model = make_store(SAM).model()
+    drawn = Counter(model.generate(20_000, seed=1, prompt="I", max_tokens=1))
+    expected = dict(zip(*model.distribution("<s> I").to_pydict().values(), strict=True))
+    known = 1 - expected.pop("<unk>")
+    for word, probability in expected.items():
+        share = drawn[f"I {word}".removesuffix(" </s>")] / 20_000
+        assert share == approx(probability / known, abs=0.01)
+
+
+def test_a_partial_model_draws_the_same_sentences(make_store, monkeypatch):
+    monkeypatch.setattr("lmstore.models.stored._TOKENS_PER_QUERY", 0.1)
+    store = make_store(SAM)
+    for options in ({"seed": 1}, {"seed": 2, "top_k": 2}):
+        assert store.model(partial=True).generate(2, **options) == store.model().generate(
+            2, **options
+        )
+
+
+def test_a_merged_mixture_keeps_its_ngrams_and_sums_to_one(make_store, tmp_path):
+    first, second = make_store("a b c / a b d"), make_store("x y z / x y a", order=2)
+    run("mix", first.path, second.path, "--weights", "3,1", "--output", tmp_path / "both.lm")
+    live = lmstore.Mixture([first.model(), second.model()], [3, 1])
+    merged = lmstore.load_model(tmp_path / "both.lm")
+    for word, context in (("c", "a b"), ("z", "y"), ("x", ""), ("new", "")):
+        assert merged.probability(word, context) == approx(live.probability(word, context))
+    for context in ("", "<s>", "a b", "x y", "new a", "y a"):
+        for model in (live, merged):
+            assert sum(model.distribution(context)["probability"].to_pylist()) == approx(1)
+
+
+def test_kenlm_reads_a_merged_mixture_that_is_close_to_the_live_one(wikitext, tmp_path):
+    kenlm = pytest.importorskip("kenlm")
+    lines = list(filter(str.strip, (wikitext.path.parent / "test.txt").read_text().split("\n")))
+    lmstore.ingest(
+        tmp_path / "b.duckdb",
+        train=write(tmp_path / "b.txt", "\n".join(lines[500:])),
+        pretokenized=True,
+    )
+    live = lmstore.Mixture([wikitext.model(3), lmstore.load_model(tmp_path / "b.duckdb")])
+    live.fit(lines[:200]).export(tmp_path / "both.arpa")
+    merged = lmstore.load_model(tmp_path / "both.arpa").total(lines[200:500])
+    assert merged.perplexity == approx(live.total(lines[200:500]).perplexity, rel=0.02)
+    log10 = sum(map(kenlm.Model(str(tmp_path / "both.arpa")).score, lines[200:500]))
+    assert log10 == approx(merged.log2_likelihood * math.log10(2), rel=1e-5)

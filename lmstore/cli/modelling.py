@@ -1,6 +1,7 @@
 """Commands that use a language model."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -20,14 +21,23 @@ from lmstore.cli.model_options import (
 from lmstore.cli.options import (
     PATH,
     TEXT,
+    quiet_flag,
     replace_flag,
     row_format,
     store_path,
 )
 from lmstore.cli.rows import Format, print_records, print_rows, print_tables
 from lmstore.cli.terminal import note
-from lmstore.errors import UsageError
-from lmstore.settings import listed
+from lmstore.errors import LmstoreError, NotAStore, UsageError, check_choice
+from lmstore.settings import given_settings, listed
+
+if TYPE_CHECKING:
+    from lmstore.models.export import Exported
+
+_MODEL_FILES = (".arpa", ".lm")
+size_limit = click.option(
+    "--max-ngrams", type=int, help="Prune to this many n-grams, unigrams included."
+)
 
 
 @app.command(
@@ -53,7 +63,18 @@ def evaluate(
     if order and not all(each.isdecimal() for each in listed(order)):
         raise UsageError(f"order must be a list such as 1,2,3, not {order!r}")
     orders = [int(each) for each in listed(order)] if order else None
-    with Store(store, options.pop("memory", None), options.pop("threads", None)) as source:
+    try:
+        source = Store(store, options.pop("memory", None), options.pop("threads", None))
+    except NotAStore:
+        from lmstore.models.files import looks_like_model
+
+        if looks_like_model(store):
+            raise LmstoreError(
+                f"{store} is a model file, which holds no text to evaluate on: "
+                f"use `lmstore score {store} FILE --total`"
+            ) from None
+        raise
+    with source:
         rows = source.evaluate(
             listed(split) if split else None, orders, listed(smoothing), **options
         )
@@ -137,59 +158,94 @@ def generate(
     """Draw sentences from a model."""
     from lmstore.loading import load_model
 
-    sentences = load_model(model, **options).generate(
+    sentences = load_model(model, partial=True, **options).generated(
         count, seed, prompt, temperature, top_k, max_tokens
     )
     print_rows(["text"], ([text] for text in sentences), format)
 
 
 @app.command(epilog="Example: lmstore correct news.duckdb draft.txt")
-@store_path
+@model_path
 @text_file
 @file_encoding
 @row_format
-@with_options(STORE_MODEL)
-def correct(options: Options, store: Path, file: str, encoding: str, format: Format) -> None:
+@with_options(STORE_MODEL | TEXT)
+def correct(options: Options, model: Path, file: str, encoding: str, format: Format) -> None:
     """Correct the spelling of each line, in context."""
+    from lmstore.loading import load_model
     from lmstore.spelling.corrector import Corrector
-    from lmstore.store import Store
 
-    with Store(store, options.pop("memory", None), options.pop("threads", None)) as source:
-        print_tables(Corrector(source.model(**options)).corrected(lines_of(file, encoding)), format)
+    corrector = Corrector(load_model(model, **options))
+    print_tables(corrector.corrected(lines_of(file, encoding)), format)
 
 
-@app.command(epilog="Example: lmstore export news.duckdb news.arpa.gz")
-@store_path
+@app.command(epilog="Example: lmstore export news.duckdb news.lm --max-ngrams 1000000")
+@model_path
 @click.argument(
     "out",
     type=PATH,
-    help="A .arpa, .counts or .parquet file. The first two may add .gz, .bz2, .xz or .zst.",
+    help="A .lm, .arpa, .counts or .parquet file. ARPA and counts may add .gz, .bz2, .xz or .zst.",
 )
-@click.option("--split", default="all", help="Whose counts: train, dev, test or all.")
+@click.option(
+    "--prune",
+    metavar="COUNTS",
+    help="Drop n-grams that occur at most this often: one count for each order, such as 0,1,1.",
+)
+@size_limit
+@click.option("--split", help="Whose counts: train, dev, test or all. [default: all]")
 @replace_flag
-@with_options(STORE_MODEL)
-def export(options: Options, store: Path, out: Path, split: str, replace: bool) -> None:
-    """Write a model as ARPA, or the counts as text or Parquet."""
-    from lmstore.store import Store
+@quiet_flag
+@with_options(STORE_MODEL | TEXT)
+def export(
+    options: Options,
+    model: Path,
+    out: Path,
+    prune: str | None,
+    max_ngrams: int | None,
+    split: str | None,
+    replace: bool,
+    quiet: bool,
+) -> None:
+    """Write a model as a .lm or ARPA file, or a store's counts as text or Parquet."""
+    from lmstore.loading import is_store, load_model
+    from lmstore.readers.formats import extension_of
 
-    with Store(store, options.pop("memory", None), options.pop("threads", None)) as source:
-        source.export(out, split, replace, **options)
+    if is_store(model):
+        from lmstore.store import Store
+
+        with Store(model, options.pop("memory", None), options.pop("threads", None)) as source:
+            text = {name: options.pop(name) for name in TEXT if name in options}
+            source.settings.check_agrees(given_settings(text))
+            written = source.export(out, split, replace, prune, max_ngrams, **options)
+    else:
+        finished = load_model(model, **options)
+        if split or extension_of(str(out)) not in _MODEL_FILES:
+            raise UsageError(
+                f"{model} is a finished model, with no counts or splits: "
+                "export it as .lm or .arpa, without --split"
+            )
+        written = finished.export(out, replace, prune, max_ngrams)
+    if written and not quiet:
+        _tell(written)
 
 
-@app.command(epilog="Example: lmstore mix news.duckdb web.arpa --tune dev.txt")
+@app.command(epilog="Example: lmstore mix news.duckdb web.arpa --tune dev.txt --output mixed.lm")
 @click.argument(
     "models",
     type=PATH,
     nargs=-1,
     required=True,
     metavar="MODEL MODEL...",
-    help="Stores and ARPA files.",
+    help="Stores, ARPA files and .lm files.",
 )
 @click.option(
     "--tune", metavar="FILE", help="Fit the weights on this text, and report its perplexities."
 )
 @click.option("--weights", help="One for each model, in place of fitting.")
 @click.option("--score", metavar="FILE", help="Score each line of this text with the mixture.")
+@click.option("--output", type=PATH, help="Write the mixture as one .lm or .arpa model.")
+@size_limit
+@replace_flag
 @file_encoding
 @row_format
 @with_options({name: kind for name, kind in (STORE_MODEL | TEXT).items() if name != "weights"})
@@ -199,27 +255,42 @@ def mix(
     tune: str | None,
     weights: str | None,
     score: str | None,
+    output: Path | None,
+    max_ngrams: int | None,
+    replace: bool,
     encoding: str,
     format: Format,
 ) -> None:
     """Mix models linearly, with weights given or fitted."""
-    from lmstore.loading import load_model
+    from lmstore.loading import is_store, load_model
     from lmstore.models.mixture import Mixture
-    from lmstore.storage.connection import is_database
+    from lmstore.readers.formats import extension_of
 
-    if len(models) < 2 or not (tune or (weights and score)):
-        raise UsageError("give two or more models, and --tune FILE; or --weights and --score FILE")
-    # A model's options are for the stores, as an ARPA file is already made.
+    if len(models) < 2 or not (tune or (weights and (score or output))):
+        raise UsageError(
+            "give two or more models, and --tune FILE; or --weights with --score or --output"
+        )
+    if output:
+        check_choice("extension", extension_of(str(output)), _MODEL_FILES)
+    elif max_ngrams is not None:
+        raise UsageError("--max-ngrams prunes the merged model: name it with --output")
+    # A model's options are for the stores, as a model file is already made.
     text = {name: value for name, value in options.items() if name in TEXT | BUDGET}
     mixture = Mixture(
-        [load_model(path, **(options if is_database(path) else text)) for path in models],
-        weights,
+        [load_model(path, **(options if is_store(path) else text)) for path in models], weights
     )
     tuning = list(lines_of(tune, encoding)) if tune else []
     if weights is None:
         mixture.fit(tuning)
+    if output:
+        _tell(mixture.export(output, replace, max_ngrams))
     if score:
         print_tables(mixture.scored(lines_of(score, encoding)), format)
         note(f"weights: {','.join(f'{weight:.6g}' for weight in mixture.weights)}")
-        return
-    print_records(mixture.compared(tuning, [str(path) for path in models]), format)
+    elif tune:
+        print_records(mixture.compared(tuning, [str(path) for path in models]), format)
+
+
+def _tell(written: "Exported") -> None:
+    for line in written.notes():
+        note(line)

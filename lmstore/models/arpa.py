@@ -1,219 +1,269 @@
-"""Reads an ARPA file as a model."""
+"""Reads an ARPA file in a stream, as KenLM reads it."""
 
-import itertools
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import IO
+from contextlib import suppress
+from functools import partial
+from itertools import chain, pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmstore.errors import LmstoreError, UnreadableSource
-from lmstore.models.backoff import BackoffArrays, Grams, MissingContext
-from lmstore.models.model import Model
-from lmstore.readers import plain
-from lmstore.readers.decoding import open_text, readable
-from lmstore.runtime.arrays import Flags, Floats, Ints, flags
-from lmstore.runtime.budget import Budget
-from lmstore.schema import MARKERS, START
-from lmstore.settings import Settings
+from lmstore.errors import UnreadableSource
+from lmstore.models.backoff import Grams
+from lmstore.models.building import Source
+from lmstore.models.lexicon import Lexicon, Spans, hash_strings
+from lmstore.readers.decoding import readable
+from lmstore.readers.formats import open_binary
+from lmstore.runtime.arrays import Floats, Keys, flags
+from lmstore.runtime.workspace import map_in_threads
+from lmstore.schema import MARKERS, UNKNOWN
 
+LOG2_OF_10 = float(np.log2(10))
+
+_BLOCK = 8_000_000
+_LONGEST_LINE = 64_000_000
+_HIGHEST_ORDER = 100
+_SPACES = b" \t\r\n"
+_MISSING_UNKNOWN = -100 * LOG2_OF_10
 _NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)$"
+_CAPITAL_UNKNOWN, _UNKNOWN = hash_strings(pa.array(["<UNK>", MARKERS[UNKNOWN]]))
+_OTHER_FORMATS = {
+    rb"mmap lm http://kheafield": "a KenLM binary: give the ARPA file that it was built from",
+    rb"Trie Language Model|....Darpa Trigram LM": (
+        "a Sphinx binary: make an ARPA file of it with sphinx_lm_convert"
+    ),
+    rb"Q?blmt": "an IRSTLM binary: make an ARPA file of it with compile-lm --text=yes",
+    rb"\s*(iARPA|qARPA)\s": (
+        "an IRSTLM iARPA or qARPA file: make an ARPA file of it with compile-lm --text=yes"
+    ),
+    rb"SRILM_BINARY_NGRAM": "an SRILM binary: make an ARPA file of it with ngram -write-lm",
+    rb"\x89lmstore": "a compressed .lm file, which cannot be mapped: decompress it",
+}
+_Renamed = dict[int, int]
+"""The ids of the words that are not UTF-8, by the hashes of their bytes."""
 
 
-class ArpaModel(Model):
-    smoothing = "arpa"
+class _Stretch(NamedTuple):
+    """Whole lines of a file."""
 
-    def __init__(self, path: str, settings: Settings, threads: int | None = None) -> None:
-        self.threads = Budget.of(threads=threads).threads
-        try:
-            with readable(path, "ARPA"), open_text(path, "utf-8") as file:
-                self._arrays = _read(file)
-        except UnreadableSource as error:
-            problem = str(error)
-            if isinstance(error.__cause__, UnicodeError):
-                # --encoding is that of the text to score.
-                problem = f"{problem.partition(':')[0]}: convert the model to UTF-8, as iconv does"
-            raise LmstoreError(f"{path}: {problem}") from error
-        self.settings, self.order = settings, self._arrays.order
-
-    def arrays(self, context_words: Iterable[str] | None = None) -> BackoffArrays:
-        return self._arrays
+    text: bytes
+    first_line: int
+    n: int = 0
+    """The length of their n-grams."""
 
 
-@dataclass
-class _Rows:
-    """Some lines of one section."""
-
-    line_numbers: Ints
-    words: pa.DictionaryArray
+class _Rows(NamedTuple):
+    words: Spans
     """n for each line."""
+    hashes: Keys
     log2_probabilities: Floats
     log2_backoffs: Floats
 
 
-def _read(file: IO[str]) -> BackoffArrays:
+def read_arpa(path: str, threads: int) -> Source:
+    """The unigrams are read at once, and the rest as the source's n-grams are asked for."""
+    stretches = _stretches(path)
+    declared, heading = _declared_sizes(stretches)
+    sections = _sections(chain([heading], stretches), declared)
+    unigrams, longer = [], []
+    for stretch in sections:
+        if stretch.n > 1:
+            longer.append(stretch)
+            break
+        unigrams.append(_parsed(stretch))
+    lexicon, probabilities, backoffs, renamed = _unigrams(unigrams)
+    grams = map_in_threads(partial(_grams, lexicon, renamed), chain(longer, sections), threads)
+    return Source(lexicon, probabilities, len(declared), grams, max(declared), backoffs)
+
+
+def _blocks(path: str) -> Iterator[bytes]:
+    """Each ends in a line end."""
+    with readable(path, "ARPA"), open_binary(path) as file:
+        for block in iter(partial(file.read, _BLOCK), b""):
+            rest = file.readline(_LONGEST_LINE)
+            if len(rest) == _LONGEST_LINE:
+                raise UnreadableSource(f"a line is over the limit of {_LONGEST_LINE:,} bytes")
+            yield block + (rest if (rest or block).endswith(b"\n") else rest + b"\n")
+
+
+def _stretches(path: str) -> Iterator[_Stretch]:
+    """A line that starts with a backslash comes alone."""
+    line = 1
+    for block in _blocks(path):
+        if line == 1:
+            block = block.removeprefix(b"\xef\xbb\xbf")
+            for pattern, kind in _OTHER_FORMATS.items():
+                if re.match(pattern, block, re.S):
+                    raise UnreadableSource(f"it is {kind}")
+        for start, stop in pairwise([0, *_heading_bounds(block), len(block)]):
+            if start < stop:
+                yield _Stretch(block[start:stop], line)
+                line += block.count(b"\n", start, stop)
+
+
+def _heading_bounds(block: bytes) -> Iterator[int]:
+    stop = 0
+    while (slash := block.find(b"\\", stop)) >= 0:
+        start, stop = block.rfind(b"\n", 0, slash) + 1, block.find(b"\n", slash) + 1
+        if not block[start:slash].strip():
+            yield from (start, stop)
+
+
+def _is_heading(stretch: _Stretch) -> bool:
+    return bool(re.match(rb"\s*\\", stretch.text))
+
+
+def _declared_sizes(stretches: Iterator[_Stretch]) -> tuple[list[int], _Stretch]:
+    """The header's numbers of n-grams, and the heading that follows it."""
+    data = next((each for each in stretches if each.text.strip() == b"\\data\\"), None)
+    if data is None:
+        raise UnreadableSource(
+            "it is neither a store nor an ARPA file nor a .lm file: it has no \\data\\ line"
+        )
     declared: list[int] = []
-    sections: list[list[_Rows]] = []
-    in_data, number = False, 0
-    for numbers, lines in _stretches(file):
-        number, first = int(numbers[-1]), lines[0].as_py()
-        if not in_data:
-            in_data = first == "\\data\\"
-        elif first.startswith("\\"):
-            found = sum(len(rows.line_numbers) for rows in sections[-1]) if sections else 0
-            if sections and found != declared[len(sections) - 1]:
-                raise _malformed(
-                    number,
-                    f"the {len(sections)}-grams end after {found:,}, not the "
-                    f"{declared[len(sections) - 1]:,} declared",
-                )
-            expected = (
-                "\\end\\"
-                if declared and len(sections) == len(declared)
-                else f"\\{len(sections) + 1}-grams:"
-            )
-            if first != expected or not declared:
-                raise _malformed(number, f"expected {expected if declared else 'ngram 1=COUNT'}")
-            if first == "\\end\\":
-                return _assembled(sections)
-            sections.append([])
-        elif sections:
-            sections[-1].append(_parsed(numbers, lines, len(sections)))
-        else:
-            for number, line in zip(numbers.tolist(), lines.to_pylist(), strict=True):
-                if not (match := re.fullmatch(rf"ngram\s+{len(declared) + 1}\s*=\s*(\d+)", line)):
-                    raise _malformed(number, f"expected ngram {len(declared) + 1}=COUNT")
-                declared.append(int(match[1]))
-    if not in_data:
-        raise UnreadableSource("it is neither a store nor an ARPA file: it has no \\data\\ line")
-    raise _malformed(number, "the file ends here, without \\end\\, so it was cut short")
+    number = data.first_line
+    for stretch in stretches:
+        if declared and _is_heading(stretch):
+            return declared, stretch
+        for number, line in enumerate(stretch.text.split(b"\n")[:-1], stretch.first_line):
+            if not line.strip():
+                continue
+            match = re.match(rb"\s*ngram\s+\+?0*%d\s*=\s*\+?(\d{1,18})" % (len(declared) + 1), line)
+            if not match:
+                raise _malformed(number, f"expected ngram {len(declared) + 1}=COUNT")
+            if len(declared) == _HIGHEST_ORDER:
+                raise _malformed(number, f"the order is over the limit of {_HIGHEST_ORDER}")
+            declared.append(int(match[1]))
+    raise _cut_short(number)
 
 
-def _stretches(file: IO[str]) -> Iterator[tuple[Ints, pa.StringArray]]:
-    """Numbered lines that are not blank. One that starts with a backslash comes alone."""
-    lines_before = 0
-    for part in plain.parts(file, running=False):
-        lines = pc.ascii_trim_whitespace(pc.split_pattern(pa.array([part]), "\n").values)
-        numbers = np.flatnonzero(flags(pc.not_equal(lines, "")))
-        lines, numbers, lines_before = (
-            lines.take(numbers),
-            numbers + lines_before + 1,
-            lines_before + len(lines) - 1,
-        )
-        headings = np.flatnonzero(flags(pc.starts_with(lines, "\\")))
-        bounds = np.unique(np.r_[0, headings, headings + 1, len(lines)]).tolist()
-        for start, stop in itertools.pairwise(bounds):
-            yield numbers[start:stop], lines[start:stop]
+def _sections(stretches: Iterable[_Stretch], declared: list[int]) -> Iterator[_Stretch]:
+    """The stretches of n-grams, having checked the headings and sizes."""
+    n = found = number = 0
+    for stretch in stretches:
+        lines = stretch.text.count(b"\n")
+        number = stretch.first_line + lines - 1
+        if not _is_heading(stretch):
+            found += lines - _blank_lines(stretch.text)
+            yield stretch._replace(n=n)
+            continue
+        if n and found != declared[n - 1]:
+            problem = f"the {n}-grams end after {found:,}, not the {declared[n - 1]:,} declared"
+            raise _malformed(number, problem)
+        n, found = n + 1, 0
+        expected = f"\\{n}-grams:" if n <= len(declared) else "\\end\\"
+        if stretch.text.strip() != expected.encode():
+            raise _malformed(number, f"expected {expected}")
+        if n > len(declared):
+            return
+    raise _cut_short(number)
 
 
-def _parsed(numbers: Ints, lines: pa.StringArray, n: int) -> _Rows:
-    split = pc.ascii_split_whitespace(lines)
-    fields, offsets = split.values, split.offsets.to_numpy()
-    starts, widths = offsets[:-1], np.diff(offsets)
+def _blank_lines(text: bytes) -> int:
+    return len(re.findall(rb"\n[ \t\r]*(?=\n)", b"\n" + text))
+
+
+def _parsed(stretch: _Stretch) -> _Rows:
+    n, text = stretch.n, np.frombuffer(stretch.text, np.uint8)
+    fields = Spans.between(text, _SPACES)
+    filled = fields.starts < fields.stops
+    line_ends = np.flatnonzero(text.take(fields.stops) == ord("\n"))
+    fields, bounds = fields[filled], np.r_[0, np.cumsum(filled).take(line_ends)]
+    widths = np.diff(bounds)
+    starts, widths = bounds[:-1][widths > 0], widths[widths > 0]
     if (wrong := (widths < n + 1) | (widths > n + 2)).any():
-        raise _malformed(
-            numbers[wrong][0],
-            f"expected a log probability, {n} word(s) and perhaps a back-off weight",
-        )
-    log2_probabilities = _log2_numbers(fields.take(starts), numbers)
+        problem = f"expected a log probability, {n} word(s) and perhaps a back-off weight"
+        raise _malformed(_line_of(stretch, fields[starts[wrong]]), problem)
+    log2_probabilities = _log2_numbers(stretch, fields[starts])
     if (wrong := log2_probabilities > 1e-4).any():
-        raise _malformed(numbers[wrong][0], "a log probability is above 0")
+        raise _malformed(_line_of(stretch, fields[starts[wrong]]), "a log probability is above 0")
     has_backoff = widths == n + 2
-    log2_backoffs = np.zeros(len(lines))
-    log2_backoffs[has_backoff] = _log2_numbers(
-        fields.take(starts[has_backoff] + n + 1), numbers[has_backoff]
-    )
-    words = fields.take((starts[:, None] + np.arange(1, n + 1)).ravel()).dictionary_encode()
-    return _Rows(numbers, words, log2_probabilities, log2_backoffs)
+    log2_backoffs = np.zeros(len(starts))
+    log2_backoffs[has_backoff] = _log2_numbers(stretch, fields[starts[has_backoff] + n + 1])
+    words = fields[(starts[:, None] + np.arange(1, n + 1)).ravel()]
+    hashes = words.hashes()
+    hashes[hashes == _CAPITAL_UNKNOWN] = _UNKNOWN
+    return _Rows(words, hashes, log2_probabilities, log2_backoffs)
 
 
-def _log2_numbers(fields: pa.StringArray, numbers: Ints) -> Floats:
+def _log2_numbers(stretch: _Stretch, fields: Spans) -> Floats:
+    strings = fields.strings()
     try:
-        values = fields.cast(pa.float64()).to_numpy()
-        valid = values < np.inf
-    except pa.ArrowInvalid:
-        valid = flags(pc.match_substring_regex(fields, _NUMBER))
-    else:
-        if valid.all():
-            return values * np.log2(10)
-    first = int(valid.argmin())
-    raise _malformed(numbers[first], f"{fields[first].as_py()[:40]!r} is not a number")
+        values = strings.cast(pa.float64()).to_numpy()
+        if (valid := values < np.inf).all():
+            return values * LOG2_OF_10
+    except (pa.ArrowInvalid, UnicodeError):
+        valid = flags(pc.match_substring_regex(strings.view(pa.binary()), _NUMBER))
+    wrong = fields[valid.argmin(keepdims=True)]
+    raise _malformed(_line_of(stretch, wrong), f"{_shown(wrong)} is not a number")
 
 
-def _assembled(sections: list[list[_Rows]]) -> BackoffArrays:
-    if not sections[0]:
+def _unigrams(parts: list[_Rows]) -> tuple[Lexicon, Floats, Floats, _Renamed]:
+    if not parts:
         raise UnreadableSource("it lists no 1-grams")
-    listed = pa.concat_arrays(
-        [pa.array(MARKERS), *(rows.words.dictionary for rows in sections[0])]
-    ).unique()
-    if pc.index(listed, "<UNK>").as_py() >= 0 and not any(
-        "<unk>" in rows.words.dictionary.to_pylist() for rows in sections[0]
-    ):
-        listed = pa.concat_arrays([pa.array(["<UNK>"]), listed[1:]]).unique()
-    batches = [rows for section in sections for rows in section]
-    ids = (
-        pc.index_in(pa.chunked_array([rows.words.dictionary for rows in batches]), listed)
-        .fill_null(-1)
-        .to_numpy()
+    hashes, probabilities, backoffs = (
+        np.concatenate([part[field] for part in parts]) for field in (1, 2, 3)
     )
-    starts = iter(np.cumsum([0, *(len(rows.words.dictionary) for rows in batches)]))
-
-    levels, line_numbers = [], []
-    for n, section in enumerate(sections, 1):
-        own_ids = [ids[next(starts) :].take(rows.words.indices.to_numpy()) for rows in section]
-        words = np.concatenate([np.empty(0, np.int32), *own_ids]).reshape(-1, n)
-        numbers, probabilities, backoffs = (
-            np.concatenate([np.empty(0, np.int32), *(getattr(rows, name) for rows in section)])
-            for name in ("line_numbers", "log2_probabilities", "log2_backoffs")
-        )
-        if (words < 0).any():
-            place = int((words < 0).argmax())
-            word = pa.chunked_array([rows.words for rows in section])[place].as_py()
-            raise _malformed(numbers[place // n], _unlisted(word, listed))
-        levels.append(
-            Grams(list(words.T), probabilities.astype(np.float64), backoffs.astype(np.float64))
-        )
-        line_numbers.append(numbers)
-
-    if len(repeated := np.flatnonzero(_is_repeat(levels[0].words[0]))):
-        raise _malformed(line_numbers[0][repeated[0]], "its word is already among the 1-grams")
-    log2_probabilities, log2_backoffs = np.full(len(listed), -np.inf), np.zeros(len(listed))
-    log2_probabilities[levels[0].words[0]] = levels[0].log2_probabilities
-    log2_backoffs[levels[0].words[0]] = levels[0].log2_backoffs
-    log2_probabilities[START] = -np.inf
-    vocabulary = pa.concat_arrays([pa.array(MARKERS), listed[len(MARKERS) :]])
-    try:
-        return BackoffArrays(_composed(vocabulary), (log2_probabilities, log2_backoffs), levels[1:])
-    except MissingContext as error:
-        raise _malformed(
-            line_numbers[error.n - 1][error.row], "its context is not listed as an n-gram"
-        ) from error
+    words = pa.concat_arrays([part.words.strings() for part in parts])
+    words = pc.if_else(hashes == _UNKNOWN, MARKERS[UNKNOWN], words)
+    lexicon, ids = Lexicon.of(_as_text(words))
+    if lexicon.end not in ids:
+        raise UnreadableSource("the model has no </s>, so no sentence can end: add it as a 1-gram")
+    # Of a word that is listed twice KenLM keeps the first entry, but of <unk> the last.
+    _, rows = np.unique(ids, return_index=True)
+    rows = np.r_[rows[ids[rows] != lexicon.unknown], np.flatnonzero(ids == lexicon.unknown)[-1:]]
+    by_id = np.zeros((2, len(lexicon)))
+    by_id[0, lexicon.unknown] = _MISSING_UNKNOWN
+    by_id[:, ids[rows]] = probabilities[rows], backoffs[rows]
+    by_id[0, lexicon.start] = -np.inf
+    changed = hashes != lexicon.hashes.take(ids)
+    renamed = dict(zip(hashes[changed].tolist(), ids[changed].tolist(), strict=True))
+    return lexicon, by_id[0], by_id[1], renamed
 
 
-def _composed(words: pa.StringArray) -> pa.StringArray:
-    """Tokens reach the model in NFC, so each word is composed, unless another has that form."""
-    composed = pc.utf8_normalize(words, "NFC")
-    is_taken = flags(pc.is_in(composed, words))
-    is_taken |= _is_repeat(composed.dictionary_encode().indices.to_numpy())
-    return pc.if_else(is_taken, words, composed)
+def _as_text(words: pa.StringArray) -> pa.StringArray:
+    """KenLM's words are bytes. One that is not UTF-8 is read with a character for each byte."""
+    with suppress(pa.ArrowInvalid):
+        words.validate(full=True)
+        return words
+    listed = words.view(pa.binary()).to_pylist()
+    taken = set(listed)
+
+    def text(word: bytes) -> str:
+        with suppress(UnicodeError):
+            return word.decode()
+        by_byte = word.decode("latin-1")
+        return word.decode(errors="backslashreplace") if by_byte.encode() in taken else by_byte
+
+    return pa.array(map(text, listed), pa.string())
 
 
-def _is_repeat(values: Ints) -> Flags:
-    repeats = np.ones(len(values), bool)
-    repeats[np.unique(values, return_index=True)[1]] = False
-    return repeats
+def _grams(lexicon: Lexicon, renamed: _Renamed, stretch: _Stretch) -> Grams:
+    rows = _parsed(stretch)
+    ids, found = lexicon.find(rows.hashes)
+    ids[~found] = [renamed.get(each, -1) for each in rows.hashes[~found].tolist()]
+    if (unlisted := ids < 0).any():
+        word = rows.words[unlisted]
+        raise _malformed(_line_of(stretch, word), f"{_shown(word)} is not among the 1-grams")
+    return Grams(list(ids.reshape(-1, stretch.n).T), rows.log2_probabilities, rows.log2_backoffs)
 
 
-def _unlisted(word: str, listed: pa.StringArray) -> str:
-    problem = f"{word[:40]!r} is not among the 1-grams"
-    if pc.index(pc.utf8_normalize(listed, "NFC"), unicodedata.normalize("NFC", word)).as_py() < 0:
-        return problem
-    return f"{problem}, which have it in another Unicode form; write the whole file in NFC"
+def _line_of(stretch: _Stretch, fields: Spans) -> int:
+    return stretch.first_line + stretch.text.count(b"\n", 0, fields.starts[0])
 
 
-def _malformed(line_number: int | np.integer, problem: str) -> UnreadableSource:
+def _shown(fields: Spans) -> str:
+    return repr(
+        bytes(fields.text[fields.starts[0] : fields.stops[0]]).decode(errors="replace")[:40]
+    )
+
+
+def _cut_short(line_number: int) -> UnreadableSource:
+    return _malformed(line_number, "the file ends here, without \\end\\, so it was cut short")
+
+
+def _malformed(line_number: int, problem: str) -> UnreadableSource:
     return UnreadableSource(f"line {line_number} is not valid ARPA: {problem}")

@@ -1,116 +1,125 @@
-"""Writes a model as ARPA, and counts as text or Parquet."""
+"""Writes a model as an ARPA or a .lm file."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from pathlib import Path
 from typing import IO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from duckdb import DuckDBPyConnection
 
-from lmstore.errors import LmstoreError, UsageError, check_choice
-from lmstore.models.estimator import IN_VOCABULARY, Estimator
-from lmstore.readers.formats import extension_of, open_binary
-from lmstore.runtime.arrays import from_strings
+from lmstore.errors import LmstoreError, UsageError, check_range
+from lmstore.models import lmfile
+from lmstore.models.arpa import LOG2_OF_10
+from lmstore.models.backoff import BackoffArrays, Grams
+from lmstore.readers.formats import compression_of, extension_of, open_binary
+from lmstore.runtime.arrays import Floats, from_strings
 from lmstore.runtime.workspace import map_in_threads
-from lmstore.schema import SPLITS
-from lmstore.storage.bulk import batches, stored_words
-from lmstore.storage.connection import literal, value, within_memory
 from lmstore.storage.output import new_file
 
+_KENLM_ORDERS = range(2, 7)
+_LOG10_OF_ZERO = -99
 
-def export_arpa(estimator: Estimator, path: str, replace: bool) -> None:
-    method = estimator.method
-    if method.scores_only or method.gives_zeros:
+
+@dataclass(frozen=True)
+class Exported:
+    """A model file that was written."""
+
+    path: str
+    ngrams: list[int]
+    """How many it has of each length."""
+    trained_tokens: int | None
+    stored_tokens: int | None
+    """The tokens of all splits in the model's store. Both are None if it came from none."""
+
+    def notes(self) -> list[str]:
+        """What the user should know of the file."""
+        order = len(self.ngrams)
+        notes = [f"wrote {self.path}: order {order}, {sum(self.ngrams):,} n-grams"]
+        if self.trained_tokens is not None:
+            notes[0] += (
+                f", trained on {self.trained_tokens:,} of the store's {self.stored_tokens:,} tokens"
+            )
+        if not is_lm(self.path) and order not in _KENLM_ORDERS:
+            remedy = "export a lower --order, or build KenLM with a higher KENLM_MAX_ORDER"
+            notes.append(
+                f"note: stock KenLM reads only orders 2 to 6, and this model has order {order}"
+                + (f": {remedy}" if order > 1 else "")
+            )
+        return notes
+
+
+def is_lm(path: str) -> bool:
+    return extension_of(path) == ".lm"
+
+
+@contextmanager
+def model_file(
+    path: str,
+    replace: bool,
+    description: lmfile.Description,
+    made_from: Sequence[Path],
+    max_ngrams: int | None = None,
+    prune: bool = False,
+) -> Iterator[IO[bytes]]:
+    """The open output, once it is known that such a model can be written to it."""
+    if is_lm(path) and compression_of(path):
+        raise UsageError(f"a .lm file is mapped, so it cannot be compressed: end {path} in .lm")
+    if max_ngrams is not None:
+        check_range("max_ngrams", max_ngrams, 1)
+    is_pruned = prune or max_ngrams is not None
+    if (description.scores_only or description.gives_zeros) and (is_pruned or not is_lm(path)):
+        problem = "cannot be pruned" if is_pruned else "has no back-off form for ARPA"
         reason = (
             "its scores do not sum to 1"
-            if method.scores_only
+            if description.scores_only
             else "it gives unseen words probability 0"
         )
         raise LmstoreError(
-            f"{method.name} has no back-off form for ARPA, since {reason}: "
-            "choose another method, or export .counts"
+            f"{description.smoothing} {problem}, since {reason}: "
+            "choose another method, or export the whole model as .lm, or .counts"
         )
-    if extension_of(path) in (".counts", ".parquet"):
-        raise UsageError(f"a model is written as ARPA: for {path}, use the store's own export")
-    with new_file(path, replace) as unfinished:
-        within_memory(estimator.session, partial(_write_arpa, estimator, str(unfinished)))
+    with new_file(path, replace, made_from=made_from) as unfinished:
+        if extension_of(path) in (".counts", ".parquet"):
+            raise UsageError(f"a model is written as .arpa or .lm: {path} needs a store's counts")
+        with open_binary(str(unfinished), "w+b" if is_lm(path) else "wb") as file:
+            yield file
 
 
-def _write_arpa(estimator: Estimator, path: str) -> None:
-    session, order = estimator.session, estimator.order
-    conditions = [IN_VOCABULARY, *["train_count > 0"] * (order - 1)]
-    sizes = [
-        value(session, f"select count(*) from lm_counts_{n} where {listed}")
-        for n, listed in enumerate(conditions, 1)
-    ]
-    with open_binary(path, "wb") as file:
-        file.write(b"\\data\\\n")
-        file.writelines(f"ngram {n}={size}\n".encode() for n, size in enumerate(sizes, 1))
-        words = stored_words(session).cast(pa.string())
-        ids = ", ".join(f"w{n}" for n in range(1, order + 1))
-        # Decimals print far faster than floats. ARPA writes the logarithm of 0 as -99.
-        logs = (
-            f"log10(greatest(coalesce({name}, 1), 1e-99))::decimal(9, 7)::varchar"
-            for name in ("probability", "backoff")
-        )
-        query = f"select length, {', '.join(logs)}, {ids} from {estimator.rows('all')}"
-        section = 0
-        # One run of the model gives the orders one after another, since UNION ALL keeps its order.
-        for n, lines in map_in_threads(
-            partial(_arpa_lines, words), _by_length(batches(session, query)), threads=2
-        ):
-            assert n >= section
-            file.writelines(f"\n\\{each}-grams:\n".encode() for each in range(section + 1, n + 1))
-            _write(file, [lines])
-            section = n
-        file.writelines(f"\n\\{n}-grams:\n".encode() for n in range(section + 1, order + 1))
-        file.write(b"\n\\end\\\n")
+def write_model(file: IO[bytes], path: str, mapped: lmfile.Mapped, threads: int) -> Exported:
+    if is_lm(path):
+        lmfile.write(file, mapped.description, mapped.arrays)
+    else:
+        _write_arpa(file, mapped.arrays, threads)
+    return exported(path, mapped)
 
 
-def _by_length(rows: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    for batch in rows:
-        lengths = batch[0].to_numpy()
-        bounds = [0, *(np.flatnonzero(np.diff(lengths)) + 1), len(lengths)]
-        yield from (batch[start:stop] for start, stop in pairwise(bounds) if lengths[start])
+def exported(path: str, model: lmfile.Mapped) -> Exported:
+    described = model.description
+    return Exported(path, model.arrays.sizes, described.trained_tokens, described.stored_tokens)
 
 
-def _arpa_lines(words: pa.StringArray, rows: pa.RecordBatch) -> tuple[int, pa.StringArray]:
-    lengths, probabilities, backoffs, *ids = rows.columns
-    n = lengths[0].as_py()
-    spelled = [part for column in ids[:n] for part in (" ", words.take(column))]
-    ending = ["\t", backoffs] if n < len(ids) else []
-    return n, pc.binary_join_element_wise(probabilities, "\t", *spelled[1:], *ending, "\n", "")
+def _write_arpa(file: IO[bytes], arrays: BackoffArrays, threads: int) -> None:
+    file.write(b"\\data\\\n")
+    file.writelines(b"ngram %d=%d\n" % each for each in enumerate(arrays.sizes, 1))
+    for n in range(1, arrays.order + 1):
+        file.write(b"\n\\%d-grams:\n" % n)
+        as_lines = partial(_arpa_lines, arrays.lexicon.words)
+        for lines in map_in_threads(as_lines, arrays.grams(n), threads):
+            file.write(from_strings(lines)[0].data)
+    file.write(b"\n\\end\\\n")
 
 
-def export_counts(
-    session: DuckDBPyConnection, path: str, order: int, split: str, replace: bool
-) -> None:
-    """A line for each n-gram: its words, a tab and its count."""
-    with new_file(path, replace) as unfinished, open_binary(str(unfinished), "wb") as file:
-        line = "concat(context, if(n > 1, ' ', ''), word, chr(9), count, chr(10))"
-        query = f"select {line} from ({_counted(order, split)})"
-        _write(file, (batch[0] for batch in batches(session, query)))
+def _arpa_lines(words: pa.StringArray, grams: Grams) -> pa.StringArray:
+    spelled = [part for column in grams.words for part in (" ", words.take(column))]
+    backoffs = [] if grams.log2_backoffs is None else ["\t", _log10(grams.log2_backoffs)]
+    probabilities = _log10(grams.log2_probabilities)
+    return pc.binary_join_element_wise(probabilities, "\t", *spelled[1:], *backoffs, "\n", "")
 
 
-def export_parquet(
-    session: DuckDBPyConnection, path: str, order: int, split: str, replace: bool
-) -> None:
-    """The rows of the `ngrams` view."""
-    with new_file(path, replace) as unfinished:
-        session.execute(
-            f"copy ({_counted(order, split)}) to {literal(unfinished)} (format parquet)"
-        )
-
-
-def _counted(order: int, split: str) -> str:
-    check_choice("split", split, [*SPLITS, "all"])
-    count = "count" if split == "all" else f"{split}_count"
-    return f"select * replace ({count} as count) from ngrams where n <= {order} and {count} > 0"
-
-
-def _write(file: IO[bytes], texts: Iterable[pa.StringArray]) -> None:
-    for lines in texts:
-        file.write(from_strings(lines)[0].data)
+def _log10(log2: Floats) -> pa.StringArray:
+    log10 = np.where(log2 > -np.inf, log2.astype(np.float64) / LOG2_OF_10, _LOG10_OF_ZERO)
+    return pa.array(log10.astype(np.float32)).cast(pa.string())

@@ -1,28 +1,36 @@
 """Linear mixtures of models."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, Self
+import dataclasses
+import os
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from lmstore.errors import LmstoreError, UsageError
+from lmstore.models.backoff import Grams
+from lmstore.models.building import Source, built, normalize_backoffs
 from lmstore.models.fitting import fit_weights
-from lmstore.models.model import Model
+from lmstore.models.lexicon import Lexicon
+from lmstore.models.lmfile import Description, Mapped
+from lmstore.models.model import Context, Model
 from lmstore.models.parameters import numbers
-from lmstore.models.scoring import Predictions, Scorer
-from lmstore.runtime.arrays import Floats
-from lmstore.schema import MARKERS, START, UNKNOWN
-from lmstore.text.stream import Stream
+from lmstore.models.scoring import Scorer
+from lmstore.models.sentences import Lines, batches_of, sentences_of
+from lmstore.runtime.arrays import Floats, Ints
+from lmstore.runtime.workspace import map_in_threads
+
+if TYPE_CHECKING:
+    from lmstore.models.export import Exported
 
 
 class Mixture(Scorer):
-    """Its vocabulary is the union of the models'. A model shares its <unk> probability evenly among
+    """A weighted sum of models. Without weights, they count alike until `fit` is called.
+
+    Its vocabulary is the union of the models'. A model shares its <unk> probability evenly among
     <unk> and the words that only other models know, so each model, and so the mixture, sums to 1.
     """
-
-    smoothing = "mixture"
 
     def __init__(
         self, models: Sequence[Model], weights: Sequence[float] | str | None = None
@@ -37,30 +45,55 @@ class Mixture(Scorer):
                 f"a mixture takes one weight of 0 or more for each of its {len(models)} models"
             )
         for model in models:
-            if not model.gives_probabilities:
+            if model.description.scores_only:
                 raise UsageError(f"{model.smoothing} gives no probabilities, so it cannot be mixed")
         # An ARPA file has no text settings of its own, so it follows the stores.
-        stores = [model.settings for model in models if model.smoothing != "arpa"] or [
-            models[0].settings
-        ]
-        for settings in stores:
-            stores[0].check_same_tokens(settings)
-        self.models, self.settings = list(models), stores[0]
+        deciding = sorted(models, key=lambda model: model.smoothing == "arpa")
+        settings = next(filter(None, (model.description.settings for model in deciding)), None)
+        for model in models:
+            if settings and model.description.settings and model.smoothing != "arpa":
+                settings.check_same_tokens(model.settings)
+        gives_zeros = any(model.description.gives_zeros for model in models)
+        self.description = Description("mixture", settings, gives_zeros=gives_zeros)
+        trained = [model.description.trained_tokens or 0 for model in models]
+        stored = [model.description.stored_tokens or 0 for model in models]
+        if all(trained):
+            self.description = dataclasses.replace(
+                self.description, trained_tokens=sum(trained), stored_tokens=sum(stored)
+            )
+        self.models = [model.load() for model in models]
         self.weights: list[float] = (shares / shares.sum()).tolist()
         self.order = max(model.order for model in models)
         self.threads = min(model.threads for model in models)
-        vocabularies = [model.load().arrays().words for model in models]
-        self._words = pa.concat_arrays(vocabularies).unique()
-        self._unknown_shares = [1 / (len(self._words) - len(words) + 1) for words in vocabularies]
+        self._join_vocabularies()
 
-    def fit(self, lines: Iterable[str]) -> Self:
+    def __repr__(self) -> str:
+        parts = (f"{w:.3g} {m.path}" for m, w in zip(self.models, self.weights, strict=True))
+        return f"<lmstore.Mixture {' + '.join(parts)}, order {self.order}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Mixture, (self.models, self.weights)
+
+    @property
+    def lexicon(self) -> Lexicon:
+        return self._lexicon
+
+    def load(self) -> Self:
+        """Does nothing, since a mixture loads its models when it is made."""
+        return self
+
+    def fit(self, lines: Lines) -> Self:
         """Sets the weights to those under which the text is likeliest."""
-        sentences = self.sentences_of(list(lines))
-        if not len(sentences.ids):
+        batches = (
+            sentences_of(batch, self.lexicon, self.description.settings).ids
+            for batch in batches_of(lines)
+        )
+        probabilities = np.hstack([self._by_model(ids)[0] for ids in batches])
+        if not probabilities.size:
             raise LmstoreError(
                 "the tuning text holds no sentence: give at least one line that is not blank"
             )
-        self.weights = fit_weights(self._by_model(sentences)[0]).tolist()
+        self.weights = fit_weights(probabilities).tolist()
         return self
 
     def alone(self, place: int) -> "Mixture":
@@ -83,40 +116,87 @@ class Mixture(Scorer):
             )
         ]
 
-    def probability(self, word: str, context: Sequence[str] | str = ()) -> float:
-        return sum(
-            weight
-            * model.probability(word, context)
-            * (share if model.arrays().ids_of([word])[0] == UNKNOWN else 1)
-            for model, weight, share in zip(
-                self.models, self.weights, self._unknown_shares, strict=True
+    def probability(self, word: str, context: Context = ()) -> float:
+        """P(word | context), for tokens as the models hold them. <s> starts a sentence."""
+        shares = self._shares[:, self.lexicon.id_of(word)]
+        own = [model.probability(word, context) for model in self.models]
+        return float(np.dot(self.weights, shares * own))
+
+    def distribution(self, context: Context = ()) -> pa.Table:
+        """The whole vocabulary, with each word's probability after these tokens."""
+        own = [
+            np.insert(model.distribution(context)["probability"], model.lexicon.start, 0).take(ids)
+            for model, ids in zip(self.models, self._own_ids, strict=True)
+        ]
+        total = np.dot(self.weights, self._shares * own)
+        rows = pa.table({"word": self.lexicon.words, "probability": total})
+        return rows.filter(np.arange(len(rows)) != self.lexicon.start)
+
+    def export(
+        self, path: str | os.PathLike[str], replace: bool = False, max_ngrams: int | None = None
+    ) -> "Exported":
+        """Writes the mixture as one back-off model, in a .lm or an ARPA file.
+
+        Each n-gram of any model has the mixture's probability. The rest back off.
+        """
+        from lmstore.models.export import model_file, write_model
+        from lmstore.models.pruning import pruned
+
+        if self.description.gives_zeros:
+            raise LmstoreError(
+                "a model that gives unseen words probability 0 has no back-off form, so it cannot "
+                "be merged: choose another method"
             )
+        name, inputs = os.fspath(path), [model.path for model in self.models]
+        with model_file(name, replace, self.description, inputs, max_ngrams) as file:
+            model = pruned(self._merged(), max_ngrams, self.threads)
+            return write_model(file, name, model, self.threads)
+
+    def score_ids(self, ids: Ints) -> tuple[Floats, Ints]:
+        probabilities, matched = self._by_model(ids)
+        return self._log2_mixed(probabilities), matched
+
+    def _join_vocabularies(self) -> None:
+        lexicons = [model.lexicon for model in self.models]
+        self._lexicon, _ = Lexicon.of(pa.concat_arrays([each.words for each in lexicons]))
+        self._own_ids = [each.ids_of_hashes(self._lexicon.hashes) for each in lexicons]
+        # For each model and word, the word's part of what the model gives to its id.
+        self._shares = np.array(
+            [
+                np.where(ids == each.unknown, 1 / (len(ids) - len(each) + 1), 1)
+                for each, ids in zip(lexicons, self._own_ids, strict=True)
+            ]
         )
 
-    def distribution(self, context: Sequence[str] | str = ()) -> pa.Table:
-        words = self._words.filter(pc.not_equal(self._words, MARKERS[START]))
-        total = np.zeros(len(words))
-        for model, weight, share in zip(
-            self.models, self.weights, self._unknown_shares, strict=True
-        ):
-            own = model.distribution(context)
-            rows = pc.index_in(words, own["word"].combine_chunks()).fill_null(UNKNOWN).to_numpy()
-            total += (
-                weight * own["probability"].to_numpy()[rows] * np.where(rows == UNKNOWN, share, 1)
-            )
-        return pa.table({"word": words, "probability": total})
+    def _by_model(self, ids: Ints) -> tuple[Floats, Ints]:
+        pairs = zip(self.models, self._own_ids, strict=True)
+        log2, matched = zip(*(model.score_ids(own.take(ids)) for model, own in pairs), strict=True)
+        return np.exp2(log2) * self._shares[:, ids], np.maximum.reduce(matched)
 
-    def predictions(self, sentences: Stream) -> Predictions:
-        probabilities, each = self._by_model(sentences)
+    def _log2_mixed(self, probabilities: Floats) -> Floats:
         with np.errstate(divide="ignore"):
-            log2 = np.log2(np.array(self.weights) @ probabilities)
-        oov = np.logical_and.reduce([predicted.oov for predicted in each])
-        return Predictions(log2, oov, np.maximum.reduce([predicted.matched for predicted in each]))
+            return np.log2(np.dot(self.weights, probabilities))
 
-    def _by_model(self, sentences: Stream) -> tuple[Floats, list[Predictions]]:
-        each = [model.predictions(sentences) for model in self.models]
-        probabilities = [
-            np.exp2(predicted.log2_probabilities) * np.where(predicted.oov, share, 1)
-            for predicted, share in zip(each, self._unknown_shares, strict=True)
+    def _merged(self) -> Mapped:
+        size = sum(max(model.whole().arrays.sizes) for model in self.models)
+        unigrams = self._mixed([np.arange(len(self.lexicon))]).log2_probabilities
+        grams = map_in_threads(self._mixed, self._listed(), self.threads)
+        source = Source(self.lexicon, unigrams, self.order, grams, size)
+        merged = built(source, self.description, self.threads)
+        normalize_backoffs(merged.arrays)
+        return merged
+
+    def _listed(self) -> Iterator[list[Ints]]:
+        """The n-grams of each model in turn."""
+        for model in self.models:
+            joint_ids = self.lexicon.ids_of_hashes(model.lexicon.hashes)
+            for n in range(2, model.order + 1):
+                for grams in model.whole().arrays.grams(n):
+                    yield [joint_ids.take(column) for column in grams.words]
+
+    def _mixed(self, words: list[Ints]) -> Grams:
+        log2 = [
+            model.whole().arrays.score_grams([own.take(each) for each in words[-model.order :]])
+            for model, own in zip(self.models, self._own_ids, strict=True)
         ]
-        return np.array(probabilities), each
+        return Grams(words, self._log2_mixed(np.exp2(log2) * self._shares[:, words[-1]]))

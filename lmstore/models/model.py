@@ -1,8 +1,11 @@
-"""What every n-gram model can do, whether it comes from a store or from an ARPA file."""
+"""What every n-gram model can do, whether it comes from a store, an ARPA file or a .lm file."""
 
+import os
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -10,113 +13,188 @@ import pyarrow.compute as pc
 
 from lmstore.errors import UsageError, check_range
 from lmstore.models.backoff import BackoffArrays
+from lmstore.models.lmfile import Mapped
 from lmstore.models.sampling import Sampler, likeliest
-from lmstore.models.scoring import Predictions, Scorer
-from lmstore.runtime.arrays import flags
-from lmstore.schema import END, MARKERS, START, UNKNOWN
+from lmstore.models.scoring import Scorer
+from lmstore.models.sentences import Lines, tokens_of
+from lmstore.runtime.arrays import Floats, Ints, flags
+from lmstore.schema import MARKERS, START
 from lmstore.text.characters import SPACE
 from lmstore.text.joining import join_tokens
-from lmstore.text.stream import Stream
-from lmstore.text.tokenizer import tokens_of
+
+if TYPE_CHECKING:
+    from lmstore.models.export import Exported
+
+Context = Sequence[str] | str
 
 
 class Model(Scorer):
-    @abstractmethod
-    def arrays(self, context_words: Iterable[str] | None = None) -> BackoffArrays:
-        """The model, or at least its n-grams whose contexts are made of these words."""
+    """An n-gram model. It pickles, and threads can share it."""
 
-    def load(self) -> "Model":
-        """Loads the whole model now, and not at its first use."""
-        self.arrays().ids_of([])
+    path: Path
+    """The store or file that it came from."""
+
+    def __repr__(self) -> str:
+        return f"<lmstore.Model {self.path}, order {self.order}, {self.smoothing}>"
+
+    @abstractmethod
+    def whole(self) -> Mapped:
+        """The whole model's arrays, which are made at the first call if they do not exist."""
+
+    def load(self) -> Self:
+        """Makes the whole model ready now, and not at its first use."""
+        self.whole()
         return self
 
-    def probability(self, word: str, context: Sequence[str] | str = ()) -> float:
-        """P(word | context), for tokens as the store holds them. <s> starts a sentence."""
-        history = _from_last_start(context)
-        arrays = self._for_context(history).arrays(history)
-        ids = arrays.ids_of([*history, word])
-        log2, _ = arrays.score(ids, np.array([0, len(ids)]))
-        return 0.0 if word == MARKERS[START] else float(2 ** log2[-1])
+    def probability(self, word: str, context: Context = ()) -> float:
+        """P(word | context), for tokens as the model holds them. <s> starts a sentence."""
+        model, history = self._in_context(context)
+        word_id = self.lexicon.id_of(word)
+        if word_id == self.lexicon.start:
+            return 0.0
+        return 2.0 ** model._arrays_for(history).log2_probability(history, word_id)
 
-    def distribution(self, context: Sequence[str] | str = ()) -> pa.Table:
+    def distribution(self, context: Context = ()) -> pa.Table:
         """The whole vocabulary, with each word's probability after these tokens."""
-        history = _from_last_start(context)
-        arrays = self._for_context(history).arrays(history)
-        log2 = arrays.distribution(arrays.ids_of(history).tolist())
-        predictable = np.arange(len(log2)) != START
-        return pa.table({"word": arrays.words, "probability": np.exp2(log2)}).filter(predictable)
+        model, history = self._in_context(context)
+        log2 = model._arrays_for(history).distribution(history)
+        predictable = np.arange(len(log2)) != self.lexicon.start
+        rows = pa.table({"word": self.lexicon.words, "probability": np.exp2(log2)})
+        return rows.filter(predictable)
 
-    def predict(self, context: str = "", top: int | None = 10, prefix: str = "") -> pa.Table:
-        """The likeliest next words of a sentence that begins so; all of them if `top` is None."""
+    def predict(self, context: Context = "", top: int | None = 10, prefix: str = "") -> pa.Table:
+        """The likeliest next words of a sentence that begins with this text, or these tokens.
+
+        `top=None` gives all of them, and `prefix` keeps those that begin with it.
+        """
         if top is not None:
             check_range("top", top, 1)
-        history = [MARKERS[START], *self._opening(context)[-1]][-self.order :]
-        arrays = self.arrays(history)
-        log2 = arrays.distribution(arrays.ids_of(history).tolist())
+        history = self._ids_from_start(self._opening(context)[-1])[-self.order :]
+        log2, words = self._arrays_for(history).distribution(history), self.lexicon.words
         if prefix:
             # A part of a word has no stem.
-            typed = tokens_of(
-                prefix, replace(self.settings, normalize="none", no_punctuation=False)
-            )
-            log2[~flags(pc.starts_with(arrays.words, "".join(map("".join, typed))))] = -np.inf
-        best = likeliest(log2, arrays.words, top or len(log2))
-        return pa.table({"word": arrays.words.take(best), "probability": np.exp2(log2[best])})
+            settings = self.description.settings
+            settings = settings and replace(settings, normalize="none", no_punctuation=False)
+            typed = tokens_of(prefix, self.lexicon, settings)
+            log2[~flags(pc.starts_with(words, "".join(map("".join, typed))))] = -np.inf
+        best = likeliest(log2, words, top or len(log2))
+        return pa.table({"word": words.take(best), "probability": np.exp2(log2[best])})
 
     def generate(
         self,
         count: int = 1,
         seed: int | None = None,
-        prompt: str = "",
+        prompt: Context = "",
         temperature: float = 1.0,
         top_k: int | None = None,
         max_tokens: int = 200,
     ) -> list[str]:
         """Sentences drawn from the model, each with at most `max_tokens` after the prompt."""
+        return list(self.generated(count, seed, prompt, temperature, top_k, max_tokens))
+
+    def generated(
+        self,
+        count: int = 1,
+        seed: int | None = None,
+        prompt: Context = "",
+        temperature: float = 1.0,
+        top_k: int | None = None,
+        max_tokens: int = 200,
+    ) -> Iterator[str]:
+        """The sentences of `generate`, one at a time."""
         check_range("count", count, 0)
         check_range("max_tokens", max_tokens, 1)
         if top_k is not None:
             check_range("top_k", top_k, 1)
         if not 0 <= temperature < np.inf:
             raise UsageError(f"temperature must be 0 or more, not {temperature}")
-        opening = self._opening(prompt)
-        arrays = self.arrays()
-        context = [START, *arrays.ids_of(opening[-1]).tolist()]
-        sampler = Sampler(arrays, seed, temperature or 1.0, top_k if temperature else 1)
-        sentences = []
+        *earlier, last = self._opening(prompt)
+        context = self._ids_from_start(last)
+        sampler = Sampler(
+            self._arrays_to_draw(count), seed, temperature or 1.0, top_k if temperature else 1
+        )
         for _ in range(count):
-            drawn = arrays.words.take(pa.array(sampler.sentence(context, max_tokens), pa.int64()))
-            parts = [*opening[:-1], opening[-1] + drawn.to_pylist()]
-            sentences.append(" ".join(join_tokens(part, self.settings.tokenizer) for part in parts))
-        return sentences
+            drawn = self.lexicon.words.take(np.array(sampler.sentence(context, max_tokens), int))
+            parts = [*earlier, last + drawn.to_pylist()]
+            yield " ".join(join_tokens(part, self.settings.tokenizer) for part in parts)
 
-    def predictions(self, sentences: Stream) -> Predictions:
-        arrays = self.arrays(map(str, sentences.types))
-        offsets = sentences.offsets + 2 * np.arange(len(sentences.offsets))
-        markers = np.tile([END, START], len(offsets))
-        ids = np.insert(
-            arrays.ids_of_types(sentences.types).take(sentences.ids),
-            np.repeat(sentences.offsets, 2),
-            markers,
-        )[1:-1]
-        log2, matched = arrays.score(ids, offsets)
-        predicted = ids != START
-        return Predictions(log2[predicted], ids[predicted] == UNKNOWN, matched[predicted])
+    def correct(self, lines: Lines) -> pa.Table:
+        """One row per line: its `text`, and the text with its spelling `corrected`."""
+        from lmstore.spelling.corrector import Corrector
 
-    def _prepare(self) -> None:
-        self.load()
+        return pa.concat_tables(Corrector(self).corrected(lines))
 
-    def _for_context(self, history: list[str]) -> "Model":
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        replace: bool = False,
+        prune: Sequence[int] | str | None = None,
+        max_ngrams: int | None = None,
+    ) -> "Exported":
+        """Writes a .lm file, or under any other name an ARPA file, compressed if the name says so.
+
+        `prune` has a count for each order, and drops the n-grams that occur no more often. It needs
+        a store. `max_ngrams` keeps the n-grams whose loss would change the model most.
+        """
+        from lmstore.models.export import model_file, write_model
+        from lmstore.models.pruning import pruned
+
+        if prune is not None:
+            raise UsageError(
+                f"--prune needs a store's counts, which {self.path} lacks: use --max-ngrams"
+            )
+        name = os.fspath(path)
+        with model_file(name, replace, self.description, [self.path], max_ngrams) as file:
+            model = pruned(self.whole(), max_ngrams, self.threads)
+            return write_model(file, name, model, self.threads)
+
+    def score_ids(self, ids: Ints) -> tuple[Floats, Ints]:
+        return self._arrays_for(ids).score(ids)
+
+    def _arrays_for(self, context_ids: Any) -> BackoffArrays:
+        """The model, or at least its n-grams whose contexts are made of these words and <s>."""
+        return self.whole().arrays
+
+    def _arrays_to_draw(self, sentences: int) -> Callable[[Sequence[int]], BackoffArrays]:
+        return self._arrays_for
+
+    def _of_order(self, order: int) -> "Model":
+        """The model that answers for a context of fewer words than the order asks for."""
         return self
 
-    def _opening(self, text: str) -> list[list[str]]:
+    def _in_context(self, context: Context) -> tuple["Model", list[int]]:
+        tokens = self._split(context) if isinstance(context, str) else list(context)
+        tokens = tokens[max(0, len(tokens) - self.order + 1) :]
+        model = self
+        if MARKERS[START] in tokens:
+            tokens = tokens[-1 - tokens[::-1].index(MARKERS[START]) :]
+        elif len(tokens) + 1 < self.order:
+            model = self._of_order(len(tokens) + 1)  # type: ignore[assignment]
+        return model, list(map(self.lexicon.id_of, tokens))
+
+    def _split(self, text: str) -> list[str]:
+        if self.description.settings:
+            return text.split()
+        return [word.decode(errors="replace") for word in text.encode(errors="replace").split()]
+
+    def _ids_from_start(self, tokens: list[str]) -> list[int]:
+        return [self.lexicon.start, *map(self.lexicon.id_of, tokens)]
+
+    def _opening(self, text: Context) -> list[list[str]]:
         """The sentences of a text that is still being written. The last may be empty."""
-        sentences = tokens_of(text, self.settings) or [[]]
+        if not isinstance(text, str):
+            return [[token for word in text for token in self._as_tokens(word)]]
+        sentences = tokens_of(text, self.lexicon, self.description.settings) or [[]]
         if self.settings.tokenizer == "characters" and sentences[-1] and text[-1].isspace():
             sentences[-1].append(SPACE)
         return sentences
 
-
-def _from_last_start(context: Sequence[str] | str) -> list[str]:
-    tokens = context.split() if isinstance(context, str) else list(context)
-    starts = [place for place, token in enumerate(tokens) if token == MARKERS[START]]
-    return tokens[max(starts, default=0) :]
+    def _as_tokens(self, word: str) -> list[str]:
+        """A token of the model stays as it is, and any other word goes through its settings."""
+        if not isinstance(word, str):
+            raise UsageError(f"a context is a text or a list of words, and {word!r} is no word")
+        if self.settings.tokenizer == "characters" and word.isspace():
+            return [SPACE]
+        if word not in MARKERS and self.lexicon.id_of(word) != self.lexicon.unknown:
+            return [word]
+        return [token for sentence in self._opening(word) for token in sentence]

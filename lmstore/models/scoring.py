@@ -1,156 +1,163 @@
 """Scores lines of text with anything that can give each token a probability."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
-from itertools import islice
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from lmstore.errors import LmstoreError
-from lmstore.models.evaluation import Evaluation
-from lmstore.runtime.arrays import Flags, Floats, Ints, offsets_of, places_in_runs
+from lmstore.models.evaluation import Evaluation, cross_entropy, perplexity
+from lmstore.models.lexicon import Lexicon
+from lmstore.models.lmfile import Description
+from lmstore.models.sentences import Lines, Sentences, batches_of, sentences_of
+from lmstore.runtime.arrays import Floats, Ints, offsets_of, places_in_runs, sum_runs
 from lmstore.runtime.workspace import map_in_threads
-from lmstore.schema import END, MARKERS
-from lmstore.settings import Settings
-from lmstore.text.stream import Stream
-from lmstore.text.tokenizer import batch_of, tokenize
+from lmstore.settings import PRETOKENIZED, Settings
 
-LINES_PER_BATCH = 20_000
+Result = TypeVar("Result")
 
 
-class Predictions(NamedTuple):
-    """One entry for each token of some sentences, and one for each sentence's end."""
+class Scored(NamedTuple):
+    """A batch of lines, with a value for each of their tokens and sentence ends."""
 
+    texts: pa.StringArray
+    sentences: Sentences
     log2_probabilities: Floats
-    oov: Flags
     matched: Ints
 
 
 class Scorer(ABC):
-    settings: Settings
+    """A model or a mixture, as far as scoring goes. Threads can share one."""
+
+    description: Description
     order: int
-    smoothing: str
     threads: int
-    gives_probabilities = True
+
+    @property
+    @abstractmethod
+    def lexicon(self) -> Lexicon:
+        """The vocabulary, and <s>."""
 
     @abstractmethod
-    def predictions(self, sentences: Stream) -> Predictions: ...
+    def score_ids(self, ids: Ints) -> tuple[Floats, Ints]:
+        """For sentences that each end in </s>: each token's log2 probability and matched order."""
 
-    def score(self, lines: str | Iterable[str]) -> pa.Table:
-        """One row per line. A line of several sentences sums them."""
+    @abstractmethod
+    def load(self) -> "Scorer":
+        """Makes the whole model ready now, and not at its first use."""
+
+    @property
+    def smoothing(self) -> str:
+        """The smoothing method, or `arpa` or `mixture`."""
+        return self.description.smoothing
+
+    @property
+    def settings(self) -> Settings:
+        """How text is cut into tokens."""
+        return self.description.settings or Settings(**PRETOKENIZED)  # type: ignore[arg-type]
+
+    def score(self, lines: Lines) -> pa.Table:
+        """One row per line: `text`, `tokens`, `oov`, `log2_likelihood` and `perplexity`.
+
+        `lines` is a string, any iterable of them, or an Arrow, pandas or Polars column. A line of
+        several sentences sums them. A blank or null one has no tokens and a null perplexity.
+        """
         return pa.concat_tables(self.scored(lines))
 
-    def ranked(self, lines: Iterable[str]) -> pa.Table:
+    def ranked(self, lines: Lines) -> pa.Table:
         """The rows of `score`, likeliest first. Blank lines come last."""
         rows = self.score(lines)
         return rows.take(
             np.lexsort((-rows["log2_likelihood"].to_numpy(), rows["tokens"].to_numpy() == 0))
         )
 
-    def score_tokens(self, lines: str | Iterable[str]) -> pa.Table:
+    def score_tokens(self, lines: Lines) -> pa.Table:
         """One row per token and sentence end: its surprisal in bits, and the order matched."""
         return pa.concat_tables(self.scored(lines, by_token=True))
 
-    def scored(self, lines: str | Iterable[str], by_token: bool = False) -> Iterator[pa.Table]:
+    def scored(self, lines: Lines, by_token: bool = False) -> Iterator[pa.Table]:
         """The rows of `score` or `score_tokens`, a batch at a time."""
+        if not by_token:
+            yield from self._map(self._line_rows, lines)
+            return
         lines_before = 0
-        for texts, sentences, predicted in self._batches(lines):
-            if by_token:
-                yield _token_rows(sentences, predicted, lines_before)
-            else:
-                yield self._line_rows(texts, sentences, predicted)
-            lines_before += len(texts)
+        for scored in self._map(lambda scored: scored, lines):
+            yield self._token_rows(scored, lines_before)
+            lines_before += len(scored.texts)
 
-    def total(self, lines: str | Iterable[str]) -> Evaluation:
+    def total(self, lines: Lines) -> Evaluation:
         """All the lines as one text."""
-        sums = np.zeros(7)
-        for _, sentences, (log2, oov, _) in self._batches(lines):
-            possible = log2 > -np.inf
-            known = possible & ~oov
-            counts = len(sentences.documents), len(sentences.ids), oov.sum(), (~possible).sum()
-            sums += (*counts, known.sum(), log2.sum(), log2[known].sum())
-        sentence_count, tokens, unknown, zeros, known_count = map(int, sums[:5])
-        if not sentence_count:
+        sums = np.sum(list(self._map(self._sums, lines)), axis=0)
+        sentences, predictions, oov, zeros, known = map(int, sums[:5])
+        if not sentences:
             raise LmstoreError(
                 "the text holds no sentence: give at least one line that is not blank"
             )
         log2_likelihood, known_log2_likelihood = sums[5:].tolist()
-        entropy = abs(log2_likelihood) / (tokens + sentence_count)
-        known_perplexity = (
-            _power_of_2(-known_log2_likelihood / known_count) if known_count else None
-        )
         metrics = (
-            (entropy, _power_of_2(entropy), known_perplexity)
-            if self.gives_probabilities
-            else (None, None, None)
+            cross_entropy(log2_likelihood, predictions),
+            float(perplexity(log2_likelihood, predictions)),
+            float(perplexity(known_log2_likelihood, known)) if known else None,
         )
         return Evaluation(
             None,
             self.order,
             self.smoothing,
-            sentence_count,
-            tokens,
-            unknown,
+            sentences,
+            predictions - sentences,
+            oov,
             zeros,
             log2_likelihood,
-            *metrics,
+            *((None, None, None) if self.description.scores_only else metrics),
         )
 
-    def sentences_of(self, lines: list[str]) -> Stream:
-        return tokenize(batch_of(lines), self.settings)[0]
+    def _map(self, summary: Callable[[Scored], Result], lines: Lines) -> Iterator[Result]:
+        def work(texts: pa.StringArray) -> Result:
+            sentences = sentences_of(texts, self.lexicon, self.description.settings)
+            return summary(Scored(texts, sentences, *self.score_ids(sentences.ids)))
 
-    def _prepare(self) -> None:  # noqa: B027
-        """Loads what the threads will share."""
+        batches = batches_of(lines)
+        first = list(islice(batches, 2))
+        if len(first) == 1:
+            yield work(first[0])
+        else:
+            self.load()
+            yield from map_in_threads(work, chain(first, batches), self.threads)
 
-    def _batches(
-        self, lines: str | Iterable[str]
-    ) -> Iterator[tuple[list[str], Stream, Predictions]]:
-        def predict(texts: list[str]) -> tuple[list[str], Stream, Predictions]:
-            sentences = self.sentences_of(texts)
-            return texts, sentences, self.predictions(sentences)
+    def _sums(self, scored: Scored) -> list[float]:
+        ids, log2 = scored.sentences.ids, scored.log2_probabilities
+        oov, possible = ids == self.lexicon.unknown, log2 > -np.inf
+        known = possible & ~oov
+        counts = map(np.count_nonzero, (oov, ~possible, known))
+        return [len(scored.sentences.lines), len(ids), *counts, log2.sum(), log2[known].sum()]
 
-        remaining = (line.rstrip("\r\n") for line in ([lines] if isinstance(lines, str) else lines))
-        first = list(islice(remaining, LINES_PER_BATCH))
-        if len(first) < LINES_PER_BATCH:
-            yield predict(first)
-            return
-        self._prepare()
-        rest = iter(lambda: list(islice(remaining, LINES_PER_BATCH)), [])
-        batches = (batch for group in ([first], rest) for batch in group)
-        yield from map_in_threads(predict, batches, self.threads)
-
-    def _line_rows(self, texts: list[str], sentences: Stream, predicted: Predictions) -> pa.Table:
-        lengths = np.diff(sentences.offsets)
-        lines = np.repeat(sentences.documents, lengths + 1)
-        count = np.bincount(lines, minlength=len(texts))
-        log2 = np.bincount(lines, predicted.log2_probabilities, len(texts)).astype(np.float64)
-        with np.errstate(over="ignore"):
-            perplexity = np.exp2(-log2 / np.maximum(count, 1))
+    def _line_rows(self, scored: Scored) -> pa.Table:
+        ids, offsets, lines, _ = scored.sentences
+        first_sentences = lines.searchsorted(np.arange(len(scored.texts) + 1))
+        bounds = offsets.take(first_sentences)
+        predictions, log2 = np.diff(bounds), sum_runs(scored.log2_probabilities, bounds)
+        has_none = (predictions == 0) | self.description.scores_only
         columns = {
-            "text": pa.array(texts, pa.string()),
-            "tokens": count - np.bincount(sentences.documents, minlength=len(texts)),
-            "oov": np.bincount(lines[predicted.oov], minlength=len(texts)),
+            "text": scored.texts,
+            "tokens": predictions - np.diff(first_sentences),
+            "oov": np.diff(np.flatnonzero(ids == self.lexicon.unknown).searchsorted(bounds)),
             "log2_likelihood": log2,
-            "perplexity": pa.array(perplexity, mask=(count == 0) | (not self.gives_probabilities)),
+            "perplexity": pa.array(perplexity(log2, np.maximum(predictions, 1)), mask=has_none),
         }
         return pa.table(columns)
 
-
-def _token_rows(sentences: Stream, predicted: Predictions, lines_before: int) -> pa.Table:
-    lines = np.repeat(sentences.documents, np.diff(sentences.offsets) + 1)
-    types = pa.concat_arrays([sentences.types, pa.array([MARKERS[END]])])
-    columns = {
-        "line": lines + lines_before + 1,
-        "position": places_in_runs(offsets_of(np.bincount(lines))) + 1,
-        "token": types.take(np.insert(sentences.ids, sentences.offsets[1:], len(sentences.types))),
-        "oov": predicted.oov,
-        "surprisal": 0.0 - predicted.log2_probabilities,
-        "order": predicted.matched,
-    }
-    return pa.table(columns)
-
-
-def _power_of_2(exponent: float) -> float:
-    return 2.0**exponent if exponent < 1024 else np.inf
+    def _token_rows(self, scored: Scored, lines_before: int) -> pa.Table:
+        ids, offsets, lines, spelled = scored.sentences
+        lines = np.repeat(lines, np.diff(offsets))
+        columns = {
+            "line": lines + lines_before + 1,
+            "position": places_in_runs(offsets_of(np.bincount(lines))) + 1,
+            "token": spelled(),
+            "oov": ids == self.lexicon.unknown,
+            "surprisal": 0.0 - scored.log2_probabilities,
+            "order": scored.matched,
+        }
+        return pa.table(columns)

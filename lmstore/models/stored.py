@@ -1,127 +1,247 @@
-"""A store's model: its estimator's SQL results, loaded into arrays when they are needed."""
+"""A store's model: its estimator's SQL results, made into arrays when they are needed."""
 
 import os
-from collections.abc import Iterable, Iterator
-from typing import Any
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from duckdb import ConnectionException
 
 from lmstore.errors import LmstoreError
+from lmstore.models import lmfile
 from lmstore.models.backoff import BackoffArrays, Grams
-from lmstore.models.estimator import IN_VOCABULARY, Estimator
+from lmstore.models.building import Source, build, built, in_memory
+from lmstore.models.estimator import Estimator
 from lmstore.models.evaluation import Evaluation
+from lmstore.models.files import FileModel
+from lmstore.models.lexicon import Lexicon
 from lmstore.models.model import Model
-from lmstore.runtime.arrays import Floats, flags
-from lmstore.schema import MARKERS, START, UNKNOWN
+from lmstore.runtime.arrays import Floats, Ints
+from lmstore.runtime.progress import progress
+from lmstore.schema import END, START
 from lmstore.settings import Settings
+from lmstore.storage.bulk import batches
 from lmstore.storage.connection import value
+
+if TYPE_CHECKING:
+    from lmstore.models.export import Exported
 
 _MOST_CONTEXT_WORDS = 500
 """With more different words than this, a part of the model is hardly smaller than the whole."""
+_TOKENS_PER_QUERY = 500_000
+"""Making the whole model takes about as long as one query for each so many tokens of train."""
+_QUERIES_PER_SENTENCE = 25
+_ROWS_PER_BATCH = 500_000
+
+
+class _Unigrams(NamedTuple):
+    lexicon: Lexicon
+    log2_probabilities: Floats
+    own_ids: Ints
+    """By the store's id."""
+    store_ids: Ints
 
 
 class StoredModel(Model):
-    def __init__(self, estimator: Estimator, settings: Settings, partial: bool = False) -> None:
+    """A model of a store's train split. Its arrays lie in a private temporary file."""
+
+    def __init__(
+        self, estimator: Estimator, settings: Settings, path: Path, partial: bool = False
+    ) -> None:
         """With `partial`, a short question loads only the n-grams that it needs, and keeps none."""
-        self.estimator, self.settings, self._partial = estimator, settings, partial
-        self.order, self.smoothing = estimator.order, estimator.smoothing
-        self.gives_probabilities = not estimator.method.scores_only
+        self.estimator, self.path, self._partial = estimator, path, partial
+        self.order, method = estimator.order, estimator.method
         self.threads = value(estimator.session, "select current_setting('threads')")
-        self._whole: BackoffArrays | None = None
+        trained, stored, hapaxes = estimator.session.execute(
+            "select sum(train_count), sum(train_count + dev_count + test_count), "
+            f"count_if(train_count = 1) from lm_counts_1 where w1 not in ({START}, {END})"
+        ).fetchall()[0]
+        self.description = lmfile.Description(
+            estimator.smoothing,
+            settings,
+            method.scores_only,
+            method.gives_zeros,
+            trained,
+            stored,
+            (1 + hapaxes) / (1 + trained),
+        )
+        self._lock = threading.RLock()
+        self._whole: lmfile.Mapped | None = None
+        self._unpruned: _Unigrams | None = None
         self._lower_orders: dict[int, StoredModel] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A session cannot be pickled, so the copy is a finished model."""
+        finished = FileModel(self.path, self.whole(), self.threads, on_disk=False)
+        for order in range(1, self.order):
+            if (lower := self._of_order(order)) is not self:
+                finished.lower_orders[order] = lower
+        return finished.__reduce__()
 
     @property
     def parameters(self) -> dict[str, Any]:
+        """The smoothing method's parameters that were given or fitted."""
         return self.estimator.parameters
 
+    @property
+    def lexicon(self) -> Lexicon:
+        return (self._unpruned or self._unigrams()).lexicon
+
     def evaluate(self, split: str = "test") -> Evaluation:
-        return self.estimator.evaluate(split)
+        """How well the model predicts a split of its store."""
+        with self._session():
+            return self.estimator.evaluate(split)
 
-    def export(self, path: str | os.PathLike[str], replace: bool = False) -> None:
-        """Writes the model as an ARPA file, compressed if its name says so."""
-        from lmstore.models.export import export_arpa
-
-        export_arpa(self.estimator, os.fspath(path), replace)
-
-    def arrays(self, context_words: Iterable[str] | None = None) -> BackoffArrays:
+    def whole(self) -> lmfile.Mapped:
         if self._whole is None:
+            with self._session():
+                self._whole = self._whole or built(self._source(), self.description, self.threads)
+        return self._whole
+
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        replace: bool = False,
+        prune: Sequence[int] | str | None = None,
+        max_ngrams: int | None = None,
+    ) -> "Exported":
+        from lmstore.models.export import exported, is_lm, model_file, write_model
+        from lmstore.models.pruning import cut_offs, pruned
+
+        name, cuts = os.fspath(path), cut_offs(prune, self.order)
+        described, threads = self.description, self.threads
+        with model_file(name, replace, described, [self.path], max_ngrams, bool(cuts)) as file:
+            if is_lm(name) and max_ngrams is None and (cuts or not self._whole):
+                with self._session():
+                    build(file, self._source(cuts), described, threads, lmfile.SINGLE)
+                return exported(name, lmfile.mapped(file))
+            if cuts:
+                with self._session():
+                    model = built(self._source(cuts), described, threads)
+            else:
+                model = self.whole()
+            model = pruned(model, max_ngrams, threads, partial(self._counts, cuts))
+            return write_model(file, name, model, threads)
+
+    def _arrays_for(self, context_ids: Any) -> BackoffArrays:
+        if self._partial and self._whole is None:
+            wanted = np.unique(np.r_[self.lexicon.start, context_ids].astype(np.int64))
+            if len(wanted) <= _MOST_CONTEXT_WORDS:
+                with self._session():
+                    return in_memory(self._source(wanted=wanted))
+        return self.whole().arrays
+
+    def _arrays_to_draw(self, sentences: int) -> Callable[[Sequence[int]], BackoffArrays]:
+        """Asks the store for each context, for as long as that costs less than the whole model."""
+        affordable, asked = (self.description.trained_tokens or 0) // _TOKENS_PER_QUERY, count()
+        if sentences * _QUERIES_PER_SENTENCE > affordable:
+            self.load()
+        return lambda ids: (self if next(asked) < 2 * affordable else self.load())._arrays_for(ids)
+
+    def _of_order(self, order: int) -> Model:
+        if not self.estimator.method.top_order_only:
+            return self
+        if order not in self._lower_orders:
+            with self._session():
+                lower = Estimator(
+                    self.estimator.session, self.order, order, self.smoothing, self.parameters
+                )
+                model = StoredModel(lower, self.settings, self.path, self._partial)
+                # They share a session.
+                model._lock = self._lock
+                self._lower_orders[order] = model
+        return self._lower_orders[order]
+
+    @contextmanager
+    def _session(self) -> Iterator[None]:
+        """A session runs one query at a time."""
+        with self._lock:
             try:
-                self.estimator.session.execute("select 1").fetchall()
+                yield
             except ConnectionException:
                 raise LmstoreError(
                     "the model's store is closed: call model.load() while it is open"
                 ) from None
-            words = None if context_words is None or not self._partial else set(context_words)
-            if words is not None and len(words) <= _MOST_CONTEXT_WORDS:
-                return self._load(words)
-            self._whole = self._load(None)
-        return self._whole
 
-    def _for_context(self, history: list[str]) -> Model:
-        order = len(history) + 1
-        if (
-            not self.estimator.method.top_order_only
-            or order >= self.order
-            or MARKERS[START] in history
-        ):
-            return self
-        if order not in self._lower_orders:
-            lower = Estimator(
-                self.estimator.session, self.order, order, self.smoothing, self.parameters
-            )
-            self._lower_orders[order] = StoredModel(lower, self.settings, self._partial)
-        return self._lower_orders[order]
+    def _unigrams(self, cuts: Sequence[int] = ()) -> _Unigrams:
+        if self._unpruned and not cuts:
+            return self._unpruned
+        with self._session():
+            rows = self.estimator.session.sql(
+                "select word_id, word, probability from lm_words "
+                f"join {self.estimator.backoff_rows(context_ids=[], prune=cuts)} "
+                "on length = 1 and w1 = word_id"
+            ).to_arrow_table()
+        lexicon, ids = Lexicon.of(rows["word"].combine_chunks())
+        store_ids = rows["word_id"].to_numpy()
+        own_ids, rows_by_id = np.full(store_ids.max() + 1, -1, np.int32), np.empty_like(ids)
+        own_ids[store_ids], rows_by_id[ids] = ids, np.arange(len(ids))
+        log2 = _log2(rows["probability"].to_numpy().take(rows_by_id))
+        unigrams = _Unigrams(lexicon, log2, own_ids, store_ids.take(rows_by_id))
+        if not cuts:
+            self._unpruned = unigrams
+        return unigrams
 
-    def _load(self, context_words: set[str] | None) -> BackoffArrays:
-        session = self.estimator.session
-        # The order fixes what a seed generates, so it must not depend on the order of the ingests.
-        by = "word_id" if context_words is not None else f"least(word_id, {len(MARKERS)}), word"
-        vocabulary = session.sql(
-            "select word_id, word from lm_words semi join (from lm_counts_1 where "
-            f"{IN_VOCABULARY}) on w1 = word_id order by {by}"
-        ).to_arrow_table()
-        words, store_ids = vocabulary["word"].combine_chunks(), vocabulary["word_id"].to_numpy()
-        own_ids = np.zeros(store_ids.max() + 1, np.int32)
-        own_ids[store_ids] = np.arange(len(words))
-
-        if context_words is None:
-            rows = self.estimator.rows("all")
+    def _source(self, cuts: Sequence[int] = (), wanted: Ints | None = None) -> Source:
+        """The model, or only its n-grams whose contexts are made of the wanted words."""
+        estimator, unigrams = self.estimator, self._unigrams(cuts)
+        if wanted is None:
+            relations: Iterable[str] = self._parts(cuts)
+            size = value(estimator.session, f"select count(*) from lm_counts_{self.order}")
         else:
-            wanted = flags(pc.is_in(words, pa.array(context_words, pa.string())))
-            rows = self.estimator.rows("contexts", {UNKNOWN, START, *store_ids[wanted].tolist()})
-        columns = ", ".join(f"coalesce(w{n}, 0)" for n in range(1, self.order + 1))
-        query = (
-            "select length, coalesce(probability, 0), coalesce(backoff, 'nan'), "
-            f"{columns} from {rows}"
+            size, context_ids = 0, unigrams.store_ids[wanted].tolist()
+            relations = [estimator.backoff_rows(context_ids=context_ids)]
+        words = ", ".join(f"coalesce(w{n}, 0)" for n in range(1, self.order + 1))
+        columns = f"length, probability, context_backoff, {words}"
+        grams = (
+            grams
+            for relation in relations
+            for batch in batches(
+                estimator.session,
+                f"select {columns} from {relation} where length > 1",
+                _ROWS_PER_BATCH,
+            )
+            for grams in _by_length(batch, unigrams.own_ids)
         )
-        by_length: list[list[pa.RecordBatch]] = [[] for _ in range(self.order + 1)]
-        for batch in session.sql(query).to_arrow_reader(100_000):
-            lengths = batch[0].to_numpy()
-            for length in range(lengths.min(), lengths.max() + 1):
-                by_length[length].append(
-                    batch.select(range(1, length + 3)).filter(lengths == length)
-                )
+        # Rounded, since exactly 0 spares scoring some work.
+        unseen = round(float(np.log2(estimator.unseen_backoff)), 14)
+        return Source(
+            unigrams.lexicon, unigrams.log2_probabilities, self.order, grams, size, None, unseen
+        )
 
-        def grams() -> Iterator[Grams]:
-            for length in range(self.order + 1):
-                batches, by_length[length] = by_length[length], []
-                empty = np.empty(0, np.int32)
-                probability, backoff, *ids = (
-                    np.concatenate([empty, *(batch[column].to_numpy() for batch in batches)])
-                    for column in range(length + 2)
-                )
-                yield Grams(
-                    [own_ids.take(each) for each in ids], _log2(probability), _log2(backoff)
-                )
+    def _parts(self, cuts: Sequence[int]) -> Iterator[str]:
+        parts = self.estimator.parts()
+        for done, part in enumerate(parts):
+            progress("Estimating", done / len(parts))
+            yield self.estimator.backoff_rows(part, prune=cuts)
 
-        levels = grams()
-        unseen, unigrams = next(levels), next(levels)
-        by_id = np.argsort(unigrams.words[0])
-        dense = unigrams.log2_probabilities[by_id], unigrams.log2_backoffs[by_id]
-        return BackoffArrays(words, dense, levels, float(unseen.log2_backoffs[0]))
+    def _counts(self, cuts: Sequence[int], n: int) -> Iterator[tuple[list[Ints], Ints]]:
+        """The n-grams of train, with -1 for a word that was pruned, and their counts."""
+        own_ids = np.r_[self._unigrams(cuts).own_ids, -1]
+        words = ", ".join(f"w{place}" for place in range(1, n + 1))
+        query = f"select train_count, {words} from lm_counts_{n} where train_count > 0"
+        with self._session():
+            for batch in batches(self.estimator.session, query, _ROWS_PER_BATCH):
+                counts, *ids = (column.to_numpy() for column in batch.columns)
+                yield [own_ids.take(each, mode="clip") for each in ids], counts
+
+
+def _by_length(batch: pa.RecordBatch, own_ids: Ints) -> Iterator[Grams]:
+    lengths, probabilities, backoffs, *words = (column.to_numpy() for column in batch.columns)
+    shortest, longest = (lengths.min(), lengths.max()) if len(lengths) else (1, 0)
+    for n in range(shortest, longest + 1):
+        rows = slice(None) if shortest == longest else np.flatnonzero(lengths == n)
+        yield Grams(
+            [own_ids.take(column[rows]) for column in words[:n]],
+            _log2(probabilities[rows]),
+            _log2(backoffs[rows]),
+        )
 
 
 def _log2(values: np.ndarray) -> Floats:

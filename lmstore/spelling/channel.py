@@ -12,6 +12,8 @@ from rapidfuzz.process import cdist
 
 CLITIC = re.compile(r"(.+?)(?:n't|'\w{1,2})")
 _MOST_CANDIDATES = 25
+_MOST_REMEMBERED = 50_000
+_DISTANCES_AT_ONCE = 30_000_000
 
 # In bits: what a slip costs, beside the choice of its place and its letter.
 _SLIP_BITS = 5.0
@@ -36,6 +38,8 @@ class Channel:
 
     def candidates(self, forms: set[str]) -> Mapping[str, list[tuple[str, float]]]:
         """For each typed form, the words that may have been meant, and what the slip costs."""
+        if len(self._candidates) > _MOST_REMEMBERED:
+            self._candidates = {}
         groups = defaultdict(list)
         for form in forms - self._candidates.keys():
             groups[len(form), 1 if form in self._forms or len(form) < 5 else 2].append(form)
@@ -45,8 +49,9 @@ class Channel:
                 for size in range(length - edits, length + edits + 1)
                 for form in self._by_length[size]
             ]
-            for start in range(0, len(group), 256):
-                typed = group[start : start + 256]
+            step = _DISTANCES_AT_ONCE // (len(nearby) + 1) + 1
+            for start in range(0, len(group), step):
+                typed = group[start : start + step]
                 distances = cdist(
                     typed,
                     nearby,

@@ -3,52 +3,59 @@
 import re
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from functools import partial
 from math import log2
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lmstore.errors import LmstoreError
 from lmstore.ingestion.job import ingest
-from lmstore.models.estimator import Estimator
-from lmstore.models.stored import StoredModel
+from lmstore.models.model import Model
+from lmstore.models.sentences import Lines, batches_of
 from lmstore.runtime.arrays import as_lists, offsets_of, sum_runs
-from lmstore.runtime.budget import Budget
-from lmstore.schema import END, MARKERS, START, UNKNOWN
+from lmstore.runtime.budget import MINIMUM_MEMORY
+from lmstore.schema import END, MARKERS, START
 from lmstore.spelling.channel import CLITIC, Channel
 from lmstore.spelling.surface import cased_like, is_acronym, is_word, rewritten
-from lmstore.storage.connection import open_for_reading, value
+from lmstore.store import Store
+from lmstore.text.casing import lower_case
 from lmstore.text.language import load_language
 from lmstore.text.tokenizer import batch_of, tokenize
 
-_LINES_PER_BATCH = 2_000
+_LINES_PER_BATCH = 500
 _SPELLING_SAMPLE = 30_000
 _CLITIC_BITS = 4.0
+_USUAL_NEW_WORD_SHARE = 0.01
+"""For a model that came from no store, and so has no counts to tell."""
 
 
 class Corrector:
-    def __init__(self, model: StoredModel) -> None:
+    """Corrects lines with a model's vocabulary and probabilities."""
+
+    def __init__(self, model: Model) -> None:
         settings = model.settings
         if settings.tokenizer == "characters" or settings.normalize != "none":
             raise LmstoreError(
                 "spelling needs whole words: use a store without --tokenizer characters "
                 "or --normalize"
             )
-        if model.estimator.method.gives_zeros:
+        if model.description.gives_zeros:
             raise LmstoreError(
                 f"{model.smoothing} gives unseen words probability 0: "
                 "choose another method for spelling"
             )
-        self._model, self._arrays = model, model.arrays()
-        self._unigrams = self._arrays.levels[0].log2_probabilities
+        self._model, self._arrays, self._lexicon = model, model.whole().arrays, model.lexicon
+        self._unigrams = self._arrays.unigrams.astype(np.float64)
+        self._lower = partial(lower_case, language=settings.language)
         # Each lower-case form stands for its commonest spelling.
-        words = self._arrays.words.to_pylist()
+        words = self._lexicon.words.to_pylist()
         self._forms = {
-            words[i].lower(): i
+            self._lower(words[i]): i
             for i in np.argsort(self._unigrams, kind="stable").tolist()
             if is_word(words[i])
         }
@@ -58,27 +65,16 @@ class Corrector:
         confusions = load_language(settings.language, ()).confusions
         self._channel = Channel(frequencies, confusions, model.threads)
         self._spellings = _spelling_model(list(self._forms))
-        query = (
-            "select (1 + count_if(train_count = 1)) / (1 + sum(train_count)) from lm_counts_1 "
-            f"where w1 > {END}"
-        )
-        self._log2_new_word = log2(value(model.estimator.session, query))
+        self._log2_new_word = log2(model.description.new_word_share or _USUAL_NEW_WORD_SHARE)
 
-    def correct(self, lines: Iterable[str]) -> pa.Table:
-        return pa.concat_tables(self.corrected(lines))
-
-    def corrected(self, lines: Iterable[str]) -> Iterator[pa.Table]:
-        remaining = (line.rstrip("\r\n") for line in lines)
-        while True:
-            texts = list(islice(remaining, _LINES_PER_BATCH))
-            yield pa.table(
-                {
-                    "text": pa.array(texts, pa.string()),
-                    "corrected": pa.array(self._mended(texts), pa.string()),
-                }
-            )
-            if len(texts) < _LINES_PER_BATCH:
-                return
+    def corrected(self, lines: Lines) -> Iterator[pa.Table]:
+        """The rows of `Model.correct`, a batch at a time."""
+        for batch in batches_of(lines):
+            for start in range(0, len(batch) or 1, _LINES_PER_BATCH):
+                texts = batch[start : start + _LINES_PER_BATCH]
+                mended = pa.array(self._mended(texts.fill_null("").to_pylist()), pa.string())
+                corrected = pc.if_else(texts.is_valid(), mended, texts)
+                yield pa.table({"text": texts, "corrected": corrected})
 
     def _mended(self, texts: list[str]) -> list[str]:
         stream, _ = tokenize(batch_of(texts), replace(self._model.settings, lowercase=False))
@@ -103,7 +99,7 @@ class Corrector:
     def _bared(self, token: str) -> list[str]:
         """An unknown token apart from the punctuation around it."""
         marked = re.fullmatch(r"(\W*)(\w.*?)(\W*)", token)
-        if token in self._arrays.word_ids or not marked:
+        if self._lexicon.id_of(token) != self._lexicon.unknown or not marked:
             return [token]
         return [*marked[1], marked[2], *marked[3]]
 
@@ -113,19 +109,19 @@ class Corrector:
         open_places = [
             place for place, token in enumerate(tokens) if is_word(token) and not is_acronym(token)
         ]
-        candidates = self._channel.candidates({tokens[place].lower() for place in open_places})
+        candidates = self._channel.candidates({self._lower(tokens[place]) for place in open_places})
         as_typed = self._log2_as_new_words(
-            {tokens[place].lower() for place in open_places} - self._forms.keys()
+            {self._lower(tokens[place]) for place in open_places} - self._forms.keys()
         )
         reach = self._arrays.order - 1
         changes: dict[int, str] = {}
         while open_places:
             trials = []
             for place in open_places:
-                typed = tokens[place]
-                trials.append((place, typed, ids[place], as_typed.get(typed.lower(), 0.0)))
-                for form, bits in candidates[typed.lower()]:
-                    word = cased_like(typed, form)
+                typed, lowered = tokens[place], self._lower(tokens[place])
+                trials.append((place, typed, ids[place], as_typed.get(lowered, 0.0)))
+                for form, bits in candidates[lowered]:
+                    word = cased_like(typed, form, self._model.settings.language)
                     trials.append((place, word, self._id(word), -bits))
             places, words, trial_ids, channel = zip(*trials, strict=True)
             scores = (
@@ -155,32 +151,34 @@ class Corrector:
         taken = np.arange(bounds[-1]) + np.repeat(starts - bounds[:-1], stops - starts)
         windows = ids[taken]
         windows[bounds[:-1] + places - starts] = trial_ids
-        log2_probabilities, _ = self._arrays.score(windows, bounds)
+        # Each window is scored as a sentence, and the predictions before its trial are left out.
+        marked = np.insert(windows, bounds[1:], self._lexicon.end)
+        ends = bounds[1:] + np.arange(len(places))
+        log2_probabilities = np.delete(self._arrays.score(marked)[0], ends)
         log2_probabilities[taken < np.repeat(places, stops - starts)] = 0
         return sum_runs(log2_probabilities, bounds)
 
     def _id(self, token: str) -> int:
         """A word that is unknown only in this case is taken for its usual spelling."""
-        return (
-            self._arrays.word_ids.get(token)
-            or self._forms.get(token.lower())
-            or self._arrays.word_ids.get(token.lower(), UNKNOWN)
-        )
+        if (found := self._lexicon.id_of(token)) != self._lexicon.unknown:
+            return found
+        form = self._lower(token)
+        return self._forms[form] if form in self._forms else self._lexicon.id_of(form)
 
     def _log2_as_new_words(self, forms: set[str]) -> dict[str, float]:
         """What to add to <unk>'s score to make it that of a new word with just this spelling."""
-        scores = self._spellings.score(forms)
-        added = scores["log2_likelihood"].to_numpy() + self._log2_new_word - self._unigrams[UNKNOWN]
+        scores, unknown = self._spellings.score(forms), self._unigrams[self._lexicon.unknown]
+        added = scores["log2_likelihood"].to_numpy() + self._log2_new_word - unknown
         as_new = dict(zip(scores["text"].to_pylist(), added.tolist(), strict=True))
         for form, log2_probability in as_new.items():
             # A known word with a short ending, such as 's or n't, is no strange spelling.
-            if (split := CLITIC.fullmatch(form)) and (stem := self._forms.get(split[1])):
-                by_stem = self._unigrams[stem] - _CLITIC_BITS - self._unigrams[UNKNOWN]
+            if (split := CLITIC.fullmatch(form)) and split[1] in self._forms:
+                by_stem = self._unigrams[self._forms[split[1]]] - _CLITIC_BITS - unknown
                 as_new[form] = max(log2_probability, by_stem)
         return as_new
 
 
-def _spelling_model(forms: list[str]) -> StoredModel:
+def _spelling_model(forms: list[str]) -> Model:
     """A character model of the vocabulary, which tells a plausible new word from a typo."""
     sample = forms[:: len(forms) // _SPELLING_SAMPLE + 1] or ["a"]
     with tempfile.TemporaryDirectory(prefix="lmstore-") as folder:
@@ -192,11 +190,7 @@ def _spelling_model(forms: list[str]) -> StoredModel:
             segment="lines",
             tokenizer="characters",
             ratios=(1, 0, 0),
+            memory=MINIMUM_MEMORY,
         )
-        connection, settings = open_for_reading(path, Budget.of())
-        with connection:
-            model = StoredModel(
-                Estimator(connection, settings.order, settings.order, "kneser_ney", {}), settings
-            )
-            model.load()
-    return model
+        with Store(path, MINIMUM_MEMORY) as store:
+            return store.model().load()

@@ -2,6 +2,8 @@
 
 import unicodedata
 
+from lmstore.text.casing import upper_case
+
 _LONGEST_WORD = 30
 _APOSTROPHES = str.maketrans("‘’", "''")
 
@@ -21,10 +23,10 @@ def is_acronym(token: str) -> bool:
     )
 
 
-def cased_like(typed: str, form: str) -> str:
+def cased_like(typed: str, form: str, language: str) -> str:
     if typed.isupper():
-        return form.upper()
-    return form[0].upper() + form[1:] if typed[0].isupper() else form
+        return upper_case(form, language)
+    return upper_case(form[0], language) + form[1:] if typed[0].isupper() else form
 
 
 def rewritten(text: str, tokens: list[tuple[str, str | None]]) -> str:

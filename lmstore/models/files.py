@@ -1,0 +1,97 @@
+"""Models that come from a .lm file or an ARPA file."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from lmstore.errors import LmstoreError, UnreadableSource, UsageError
+from lmstore.models import lmfile
+from lmstore.models.lexicon import Lexicon
+from lmstore.models.model import Model
+from lmstore.models.sentences import is_pretokenized
+from lmstore.readers.decoding import readable
+from lmstore.readers.formats import open_binary
+from lmstore.settings import Settings
+
+
+class FileModel(Model):
+    """A finished model, whose arrays are mapped from a file.
+
+    One from a .lm file pickles as its path. Any other pickles with all its arrays.
+    """
+
+    def __init__(self, path: Path, mapped: lmfile.Mapped, threads: int, on_disk: bool) -> None:
+        self.path, self.threads, self._mapped = path, threads, mapped
+        self.description, self.order = mapped.description, mapped.arrays.order
+        self._place = path.resolve() if on_disk else None
+        self.lower_orders: dict[int, Model] = {}
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()[:-1]}, {sum(self._mapped.arrays.sizes):,} n-grams>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        content = self._place or bytes(self._mapped.content)
+        saved = self.path, content, self._mapped.checksum, self.description, self.threads
+        return _unpickled, saved, {"lower_orders": self.lower_orders}
+
+    @property
+    def lexicon(self) -> Lexicon:
+        return self._mapped.arrays.lexicon
+
+    def whole(self) -> lmfile.Mapped:
+        return self._mapped
+
+    def _of_order(self, order: int) -> Model:
+        return self.lower_orders.get(order, self)
+
+
+def open_model_file(path: Path, text: dict[str, Any], threads: int) -> FileModel:
+    """A .lm or an ARPA file, known by its content. `text` has the text settings that were given."""
+    on_disk = lmfile.is_lm_file(path)
+    try:
+        mapped = _lm_file(path) if on_disk else _arpa_file(path, threads)
+    except UnreadableSource as error:
+        raise LmstoreError(f"{path}: {error}") from error
+    if own := mapped.description.settings:
+        for name, value in text.items():
+            if value != getattr(own, name):
+                raise UsageError(
+                    f"{path} holds its own text settings, with {name} = {own.rows()[name]}: "
+                    "leave the text options out"
+                )
+    elif text and not is_pretokenized(settings := Settings(**text)):
+        mapped = replace(mapped, description=replace(mapped.description, settings=settings))
+    return FileModel(path, mapped, threads, on_disk)
+
+
+def looks_like_model(path: Path) -> bool:
+    """Whether a file begins as a .lm or an ARPA file does."""
+    with suppress(UnreadableSource), readable(str(path), "ARPA"), open_binary(str(path)) as file:
+        return lmfile.is_lm_file(path) or b"\\data\\" in file.read(100_000)
+    return False
+
+
+def _lm_file(path: Path) -> lmfile.Mapped:
+    with open(path, "rb") as file:
+        return lmfile.mapped(file)
+
+
+def _arpa_file(path: Path, threads: int) -> lmfile.Mapped:
+    from lmstore.models.arpa import read_arpa
+    from lmstore.models.building import built
+
+    return built(read_arpa(str(path), threads), lmfile.Description("arpa"), threads)
+
+
+def _unpickled(
+    path: Path, content: Path | bytes, checksum: int, description: lmfile.Description, threads: int
+) -> FileModel:
+    if isinstance(content, bytes):
+        mapped = lmfile.parsed(memoryview(content))
+    else:
+        path, mapped = content, open_model_file(content, {}, threads).whole()
+    if mapped.checksum != checksum:
+        raise LmstoreError(f"{path} has changed since the model was pickled: load it again")
+    on_disk = not isinstance(content, bytes)
+    return FileModel(path, replace(mapped, description=description), threads, on_disk)
