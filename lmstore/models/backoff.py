@@ -11,7 +11,7 @@ import numpy as np
 
 from lmstore.models.lexicon import Lexicon
 from lmstore.models.searching import buckets_of, search
-from lmstore.runtime.arrays import Flags, Floats, Ints
+from lmstore.runtime.arrays import Flags, Floats, Ints, sum_runs
 
 ROWS_AT_ONCE = 200_000
 
@@ -42,6 +42,10 @@ class Chunk(NamedTuple):
     def spread(self, by_context: np.ndarray) -> np.ndarray:
         """Each row's value, from one for each of the chunk's contexts."""
         return np.repeat(by_context, np.diff(self.offsets))
+
+    def sums(self, by_row: np.ndarray) -> np.ndarray:
+        """One for each of the chunk's contexts."""
+        return sum_runs(by_row, self.offsets)
 
     def context_rows(self) -> Ints:
         return self.spread(np.arange(self.contexts.start, self.contexts.stop))
@@ -193,7 +197,7 @@ class BackoffArrays:
     @cached_property
     def _views(self) -> list[Level]:
         """The levels as memory views, which are the quicker to index one item at a time."""
-        return [Level._make(array.data for array in level) for level in self.levels]  # type: ignore[attr-defined]
+        return [Level._make(array.data for array in level) for level in self.levels]
 
 
 def _row_in(level: Level, context: int, word: int) -> int | None:

@@ -19,7 +19,7 @@ from lmstore.models import lmfile
 from lmstore.models.backoff import BackoffArrays, Grams, Level, word_buckets
 from lmstore.models.lexicon import Lexicon
 from lmstore.models.searching import skips_of
-from lmstore.runtime.arrays import Floats, Ints, offsets_of, sorting_order, sum_runs
+from lmstore.runtime.arrays import Floats, Ints, offsets_of, sorting_order
 from lmstore.runtime.workspace import map_in_threads
 
 _ROWS_PER_SHARD = 200_000
@@ -103,7 +103,7 @@ def normalize_backoffs(arrays: BackoffArrays) -> None:
             words = arrays.words_of(n, chunk)
             predictable = words[-1] != arrays.lexicon.start
             left, lower_left = (
-                1 - sum_runs(np.exp2(log2) * predictable, chunk.offsets)
+                1 - chunk.sums(np.exp2(log2) * predictable)
                 for log2 in (level.log2_probabilities[chunk.rows], arrays.score_grams(words[1:]))
             )
             level.log2_backoffs[chunk.contexts] = np.log2(
@@ -201,7 +201,7 @@ def _levels(by_length: Iterable[np.ndarray], source: Source, first_words: range)
             backoffs = np.full(context_count, source.log2_unseen_backoff, records["log2"].dtype)
             backoffs[contexts] = records["backoff"]
         assert backoffs is not None
-        buckets = word_buckets(words, word_count, starts.take(contexts), starts[1:].take(contexts))
+        buckets = word_buckets(words, word_count, starts[contexts], starts[1:][contexts])
         levels.append(Level(starts, backoffs, words, skips_of(buckets), records["log2"].copy()))
         if len(levels) + 1 < source.order:
             backoffs = records["backoff"].copy()

@@ -139,22 +139,6 @@ class Estimator:
             return 1.0
         return value(self.session, f"from lm_unseen_backoff('{self.smoothing}', {self._given})")
 
-    def rows(self, scope: str, context_ids: Iterable[int] = ()) -> str:
-        """The rows of `backoff_rows` by length, each with its own back-off weight."""
-        rows = self.backoff_rows(context_ids=context_ids if scope == "contexts" else None)
-        places = range(1, self._store_order + 1)
-        context = ", ".join(f"if({n} < length, w{n}, null) as c{n}" for n in places)
-        same = " and ".join(f"c{n} is not distinct from w{n}" for n in places)
-        return f"""(
-            with grams as materialized (from {rows})
-            from (
-                from grams left join (
-                    select {context}, any_value(context_backoff) as backoff from grams group by all
-                ) on {same}
-                union all by name select 0 as length, {self.unseen_backoff}::double as backoff
-            ) order by length
-        )"""
-
     def _evaluations(self, relation: str) -> dict[str, Evaluation]:
         query = f"from {relation} where top = {self.order} and method_name = '{self.smoothing}'"
         return {row[0]: Evaluation(*row) for row in self.session.execute(query).fetchall()}

@@ -28,6 +28,7 @@ _MAGIC = _SIGNATURE + b"\r\n\x1a\n"
 _PREAMBLE = struct.Struct("<12sIQQI")
 """The magic bytes, the version, where the index starts, the file's size, and the index's CRC-32."""
 _ALIGNMENT = 64
+_SAMPLE = 10_000
 _ITEMS_AT_ONCE = 1_000_000
 
 
@@ -121,8 +122,8 @@ class Writer:
         entry = self._arrays[name]
         dtype = np.dtype(entry["dtype"])
         if not entry["length"]:
-            # Each array's first item goes into the index, so that its CRC tells models apart.
-            self._sample = zlib.crc32(array[:1].astype(dtype).data, self._sample)
+            # Each array's first items go into the index, so that its CRC tells models apart.
+            self._sample = zlib.crc32(array[:_SAMPLE].astype(dtype).data, self._sample)
         self._file.seek(entry["offset"] + entry["length"] * dtype.itemsize)
         for start in range(0, len(array), _ITEMS_AT_ONCE):
             part = array[start : start + _ITEMS_AT_ONCE]
@@ -172,8 +173,9 @@ def parsed(content: memoryview) -> Mapped:
     ]
     lexicon = Lexicon(words, hashes, array("skips"))
     described = {each.name: index[each.name] for each in fields(Description)}
+    described["settings"] = settings
     return Mapped(
-        Description(**described | {"settings": settings}),
+        Description(**described),
         BackoffArrays(lexicon, array("unigrams"), levels, index["log2_unseen_backoff"]),
         content,
     )

@@ -169,7 +169,7 @@ class Model(Scorer):
         if MARKERS[START] in tokens:
             tokens = tokens[-1 - tokens[::-1].index(MARKERS[START]) :]
         elif len(tokens) + 1 < self.order:
-            model = self._of_order(len(tokens) + 1)  # type: ignore[assignment]
+            model = self._of_order(len(tokens) + 1)
         return model, list(map(self.lexicon.id_of, tokens))
 
     def _split(self, text: str) -> list[str]:

@@ -19,7 +19,7 @@ from lmstore.models.traffic import (
     slices,
     traffic_of,
 )
-from lmstore.runtime.arrays import Floats, sum_runs
+from lmstore.runtime.arrays import Floats
 from lmstore.runtime.progress import progress
 from lmstore.settings import listed
 
@@ -68,7 +68,9 @@ def pruned(
     if _is_interpolated(links):
         log2 = _estimated_again(links, traffic_of(links, frequencies), kept)
     grams = _kept_grams(links.arrays, log2, kept)
-    source = Source(links.arrays.lexicon, log2[1], links.order, grams, max_ngrams)
+    # Some toolkits' unigrams do not sum to 1.
+    unigrams = log2[1] - np.log2(np.exp2(log2[1], dtype=float).sum())
+    source = Source(links.arrays.lexicon, unigrams, links.order, grams, max_ngrams)
     smaller = built(source, model.description, threads)
     normalize_backoffs(smaller.arrays)
     return smaller
@@ -96,7 +98,7 @@ def _worth(links: Links, frequencies: ByLength) -> ByLength:
             chunk, probabilities = rows.chunk, np.maximum(rows.probabilities, _TINY)
             lower = np.maximum(np.exp2(links.log2[n - 1].take(rows.suffixes), dtype=float), _TINY)
             left, lower_left = (
-                chunk.spread(np.maximum(1 - sum_runs(each, chunk.offsets), _TINY))
+                chunk.spread(np.maximum(1 - chunk.sums(each), _TINY))
                 for each in (probabilities, lower)
             )
             # The back-off weight is left / lower_left, and the n-gram's share would join both.
@@ -165,8 +167,8 @@ def _estimated_again(links: Links, traffic: ByLength, kept: ByLength) -> ByLengt
         for rows in links.rows(n):
             chunk, own = rows.chunk, mass[n][rows.chunk.rows]
             freed = traffic[n - 1][chunk.contexts] * links.backoffs(n - 1, chunk.contexts)
-            total = chunk.spread(freed + sum_runs(own, chunk.offsets))
-            freed += sum_runs(own * ~kept[n][chunk.rows], chunk.offsets)
+            total = chunk.spread(freed + chunk.sums(own))
+            freed += chunk.sums(own * ~kept[n][chunk.rows])
             mixed = own + chunk.spread(freed) * np.exp2(mass[n - 1].take(rows.suffixes))
             own[:] = _log2(np.divide(mixed, total, out=rows.probabilities, where=total > 0))
     return mass

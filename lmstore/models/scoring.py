@@ -131,7 +131,7 @@ class Scorer(ABC):
         ids, log2 = scored.sentences.ids, scored.log2_probabilities
         oov, possible = ids == self.lexicon.unknown, log2 > -np.inf
         known = possible & ~oov
-        counts = map(np.count_nonzero, (oov, ~possible, known))
+        counts = (int(np.count_nonzero(each)) for each in (oov, ~possible, known))
         return [len(scored.sentences.lines), len(ids), *counts, log2.sum(), log2[known].sum()]
 
     def _line_rows(self, scored: Scored) -> pa.Table:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,7 @@ from lmstore.settings import PRETOKENIZED, Settings
 from lmstore.text import tokenizer
 from lmstore.text.cleaning import cleaned
 
-Lines = str | Iterable[str | None] | pa.Array | pa.ChunkedArray
+Lines: TypeAlias = str | Iterable[str | None] | pa.Array | pa.ChunkedArray
 """One text, or any column or iterable of them."""
 
 _BYTES_PER_BATCH = 500_000
@@ -120,7 +120,8 @@ def _tokenized(lines: pa.StringArray, lexicon: Lexicon, settings: Settings) -> S
 
 
 def _groups(lines: Iterable[Any]) -> Iterator[list[Any]]:
-    group, size = [], 0
+    group: list[Any] = []
+    size = 0
     for line in lines:
         if size > _BYTES_PER_BATCH:
             yield group
