@@ -12,28 +12,28 @@ from lmstore.version import __version__
 if TYPE_CHECKING:
     from lmstore.errors import LmstoreError
     from lmstore.experiments.runs import experiment, reproduce
-    from lmstore.ingestion.job import ingest, remove
-    from lmstore.ingestion.request import Input, SourcesRejected
+    from lmstore.ingestion.commands import ingest, remove, upgrade
+    from lmstore.ingestion.request import SourcesRejected
     from lmstore.loading import load_model
     from lmstore.models.mixture import Mixture
-    from lmstore.storage.upgrading import upgrade
+    from lmstore.sources.inputs import Input
     from lmstore.store import Store, open
 
 choose_fast_sort()
 
 _HOMES = {
-    "Input": "ingestion.request",
+    "Input": "sources.inputs",
     "LmstoreError": "errors",
     "Mixture": "models.mixture",
     "SourcesRejected": "ingestion.request",
     "Store": "store",
     "experiment": "experiments.runs",
-    "ingest": "ingestion.job",
+    "ingest": "ingestion.commands",
     "load_model": "loading",
     "open": "store",
-    "remove": "ingestion.job",
+    "remove": "ingestion.commands",
     "reproduce": "experiments.runs",
-    "upgrade": "storage.upgrading",
+    "upgrade": "ingestion.commands",
 }
 __all__ = [
     "Input",

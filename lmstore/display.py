@@ -58,3 +58,7 @@ def markdown(value: Any) -> str:
 def latex(value: Any) -> str:
     text = readable(value)
     return r"$\infty$" if text == "inf" else text.translate(str.maketrans(_LATEX))
+
+
+def some_of(names: list[str], most: int = 20) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any, Self
 
 from lmstore.errors import LmstoreError, UsageError, check_choice, check_range
+from lmstore.options import TextOptions, options_in
 
 MAX_ORDER = 10
 CHOICES = {
@@ -14,18 +15,10 @@ CHOICES = {
     "tokenizer": ("words", "whitespace", "characters"),
     "normalize": ("none", "stem", "lemma"),
     "split_by": ("sentence", "document"),
-    "unspaced_words": ("undecided", "dictionary", "characters"),
+    "unspaced_words": ("dictionary", "characters"),
 }
 PRETOKENIZED = {"segment": "lines", "tokenizer": "whitespace"}
-TEXT_OPTIONS = (
-    "pretokenized",
-    "segment",
-    "tokenizer",
-    "language",
-    "lowercase",
-    "no_punctuation",
-    "normalize",
-)
+TEXT_OPTIONS = tuple(options_in(TextOptions))
 
 
 @dataclass(frozen=True)
@@ -38,8 +31,8 @@ class Settings:
     lowercase: bool = False
     no_punctuation: bool = False
     normalize: str = "none"
-    unspaced_words: str = "undecided"
-    """How Chinese, Japanese and Thai are cut into words. The first such text decides."""
+    unspaced_words: str = "dictionary"
+    """How Chinese, Japanese and Thai are cut into words."""
     ratios: tuple[float, ...] = (80, 10, 10)
     split_by: str = "sentence"
     seed: int = 0
@@ -58,6 +51,8 @@ class Settings:
     def from_rows(cls, rows: Mapping[str, str]) -> Self:
         parsers: dict[Any, Any] = {int: int, bool: "true".__eq__}
         values = {each.name: parsers.get(each.type, str)(rows[each.name]) for each in fields(cls)}
+        if values["unspaced_words"] == "undecided":  # Format 2, before any such text.
+            del values["unspaced_words"]
         return cls(**given_settings(values))
 
     def rows(self) -> dict[str, str]:

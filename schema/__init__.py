@@ -3,11 +3,12 @@
 from pathlib import Path
 
 FOLDER = Path(__file__).parent
-FORMAT_VERSION = 2
-"""Raised with any change to the tables, views or macros that lmstore's own code relies on."""
+FORMAT_VERSION = 3
+"""Raised with any change that an earlier lmstore would misread. Views and macros go by a hash."""
 STORAGE_VERSION = "v1.4.0"
 
 MARKERS = ("<unk>", "<s>", "</s>")
 UNKNOWN, START, END = range(len(MARKERS))
 SPLITS = ("train", "dev", "test")
 TRAIN, DEV, TEST = range(len(SPLITS))
+HELD_OUT = (DEV, TEST)

@@ -1,6 +1,9 @@
 """The tables behind the views. Their names start with `lm_`, which leaves the rest to analysts.
 
 No table declares a key: DuckDB would build an index for it that outweighs the data.
+
+An older store is brought up to date by adding what it lacks. So a new column goes last, and NULL in
+it must mean what its absence meant.
 """
 
 from typing import Any
@@ -42,6 +45,8 @@ Count = Native("UINTEGER USING COMPRESSION bitpacking")
 OftenZero = Native("UINTEGER")
 Plain = Native("VARCHAR USING COMPRESSION uncompressed")
 Bytes = Native("BLOB")
+Hash = Native("UBIGINT USING COMPRESSION uncompressed")
+Columns = dict[str, type[TypeEngine[Any]] | Native]
 
 
 def define_tables(order: int) -> MetaData:
@@ -51,11 +56,16 @@ def define_tables(order: int) -> MetaData:
     def table(name: str, comment: str, /, **columns: type[TypeEngine[Any]] | Native) -> None:
         Table(name, metadata, *(Column(*column) for column in columns.items()), comment=comment)
 
-    table("lm_settings", "One row per setting.", name=String, value=String)
+    table(
+        "lm_settings",
+        "One row per setting. Those named lm_ are the store's own notes.",
+        name=String,
+        value=String,
+    )
     table("lm_words", "One row per word or marker.", word_id=Integer, word=Plain)
     table(
         "lm_sources",
-        "One row per stored version of a file, or per text that has no path.",
+        "One row per version of a source. A retired one has left, and is kept for a recorded run.",
         source_id=Integer,
         name=String,
         relative_path=Bytes,
@@ -67,26 +77,36 @@ def define_tables(order: int) -> MetaData:
         dedupe=Boolean,
         superseded=Boolean,
         ingestion_id=Integer,
+        retired_in=Integer,
     )
+    documents: Columns = {
+        "document_id": BigInteger,
+        "source_id": Integer,
+        "sentences": BigInteger,
+        "tokens": BigInteger,
+        "token_hash": Hash,
+        "repeated": Boolean,
+        "metadata": JSON,
+        "record_id": Plain,
+        "record_hash": Hash,
+        # These two are set only where they differ from the source's.
+        "named_split": SplitId,
+        "ingestion_id": Integer,
+    }
+    sentence: Columns = {"document_id": BigInteger, "position": Integer}
+    stream: Columns = {**sentence, "hashed_split": SplitId, "word_ids": Native("INTEGER[]")}
+    table("lm_documents", "One row per document, repeated ones included.", **documents)
+    table("lm_sentences", "The token stream: one row per sentence, without markers.", **stream)
+    table("lm_kept_documents", "One row per document that only a recorded run has.", **documents)
+    table("lm_kept_sentences", "The sentences of those documents.", **stream)
     table(
-        "lm_documents",
-        "One row per document, repeated ones included.",
-        document_id=BigInteger,
-        source_id=Integer,
-        sentences=BigInteger,
-        tokens=BigInteger,
-        token_hash=Native("UBIGINT"),
-        repeated=Boolean,
-        metadata=JSON,
+        "lm_withheld",
+        "One row per sentence that would go to train by hash, and that a held-out document has.",
+        **sentence,
+        tokens=Integer,
+        held_out_document_id=BigInteger,
     )
-    table(
-        "lm_sentences",
-        "The token stream: one row per sentence, without markers.",
-        document_id=BigInteger,
-        position=Integer,
-        hashed_split=SplitId,
-        word_ids=Native("INTEGER[]"),
-    )
+    table("lm_fields", "One row per metadata field, in its one spelling.", name=String)
     for n in range(1, order + 1):
         counts = [*SPLITS, "continuation"] if n < order else SPLITS
         words = {f"w{place}": Runs if place == n - 1 else Packed for place in range(1, n + 1)}
@@ -132,6 +152,34 @@ def define_tables(order: int) -> MetaData:
         "One row per folder that was named for a split, which the files that join it then share.",
         relative_path=Bytes,
         named_split=SplitId,
+        absolute_path=Bytes,
+    )
+    table(
+        "lm_bad_records",
+        "One row per malformed record that was skipped in a stored source.",
+        source_id=Integer,
+        line=BigInteger,
+        reason=String,
+    )
+    table(
+        "lm_batches",
+        "One row per pipeline run that changed the text of an existing store.",
+        ingestion_id=Integer,
+        documents=BigInteger,
+        tokens=BigInteger,
+        removed_documents=BigInteger,
+        removed_tokens=BigInteger,
+        new_types=BigInteger,
+        oov_rate=Double,
+        perplexity=Double,
+        expected_perplexity=Double,
+    )
+    table(
+        "lm_new_words",
+        "One row per word that such a run brought in.",
+        ingestion_id=Integer,
+        word_id=Integer,
+        count=BigInteger,
     )
     table(
         "lm_runs",
@@ -146,6 +194,18 @@ def define_tables(order: int) -> MetaData:
         settings=JSON,
         sources=JSON,
         versions=JSON,
+        ended_by=String,
+    )
+    table(
+        "lm_run_documents",
+        "One row per run and range of documents that it used, with their splits.",
+        run_id=Integer,
+        first_id=BigInteger,
+        last_id=BigInteger,
+        splits=Native("UTINYINT[]"),
+    )
+    table(
+        "lm_run_withheld", "The rows of lm_withheld that each run saw.", run_id=Integer, **sentence
     )
     table(
         "lm_results",

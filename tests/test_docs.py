@@ -9,7 +9,7 @@ from support import ROOT, SAM, rows, run
 
 import lmstore
 from lmstore.demo import prepared_demo
-from lmstore.ingestion.job import run_ingest
+from lmstore.ingestion.commands import run_ingest
 from lmstore.pipeline import load_pipeline
 
 PAGES = {

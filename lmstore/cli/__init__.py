@@ -1,6 +1,5 @@
 """The command line. Each command parses, calls the library, and prints."""
 
-import os
 import sys
 from importlib import import_module
 
@@ -13,17 +12,13 @@ def main() -> None:
     for module in ("ingesting", "pipelines", "querying", "modelling", "experimenting", "analysing"):
         import_module(f"lmstore.cli.{module}")
     from lmstore.cli.app import app
-    from lmstore.cli.failures import explained
+    from lmstore.cli.failures import explained, unwind_when_stopped
 
     for stream, errors in ((sys.stdout, "replace"), (sys.stderr, "backslashreplace")):
         stream.reconfigure(encoding="utf-8", errors=errors)  # type: ignore[union-attr]
-    try:
-        with explained():
+    unwind_when_stopped()
+    with explained():
+        try:
             app(prog_name="lmstore")
-    except SystemExit as done:
-        if "prefect" in sys.modules or not isinstance(done.code, int):
-            raise
-        # All files are closed by now, and unloading the libraries takes as long as a small query.
-        with explained():
+        finally:
             sys.stdout.flush()
-        os._exit(done.code)

@@ -1,6 +1,7 @@
 """Turns errors into one line and an exit code."""
 
 import os
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,21 @@ from click.exceptions import ClickException, Exit
 
 from lmstore.display import visible
 from lmstore.errors import LmstoreError, UsageError, is_interruption
+
+_stop_signal = signal.SIGINT
+
+
+def unwind_when_stopped() -> None:
+    """SIGTERM and a closed terminal then act as Ctrl-C does, which removes temporary files."""
+
+    def stop(number: int, _frame: object) -> None:
+        global _stop_signal
+        _stop_signal = signal.Signals(number)
+        raise KeyboardInterrupt
+
+    for each in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(each) == signal.SIG_DFL:
+            signal.signal(each, stop)
 
 
 @contextmanager
@@ -19,12 +35,12 @@ def explained() -> Iterator[None]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(0)
     except KeyboardInterrupt:
-        sys.exit(130)
+        sys.exit(128 + _stop_signal)
     except (ClickException, Exit):
         raise
     except Exception as error:
         if is_interruption(error):
-            sys.exit(130)
+            sys.exit(128 + _stop_signal)
         lines = _explanation(error)
         if lines is None:
             raise

@@ -7,10 +7,10 @@ import click
 
 from lmstore.cli.app import app, opened
 from lmstore.cli.options import (
-    TEXT,
     Parameter,
     all_of,
     memory_budget,
+    option_group,
     quiet_flag,
     row_format,
     store_path,
@@ -19,13 +19,10 @@ from lmstore.cli.options import (
 from lmstore.cli.rows import Format, print_records
 from lmstore.cli.terminal import note, showing_progress
 from lmstore.errors import LmstoreError
+from lmstore.options import JobOptions, SettingOptions, SourceOptions
 
 if TYPE_CHECKING:
     from lmstore.ingestion.request import Summary
-
-wait_seconds = click.option(
-    "--wait", default=30.0, help="Seconds to wait for a client that holds the store read-write."
-)
 
 
 def _named_for(split: str) -> Parameter:
@@ -40,37 +37,22 @@ def _named_for(split: str) -> Parameter:
 @app.command(epilog="Example: lmstore ingest news.duckdb incoming/ --test heldout.txt --lowercase")
 @store_path
 @click.argument(
-    "paths", nargs=-1, metavar="[PATH]...", help="Files, folders, or - for standard input."
+    "paths",
+    nargs=-1,
+    metavar="[PATH]...",
+    help="Files, folders, archives, URLs, or - for standard input.",
 )
 @_named_for("train")
 @_named_for("dev")
 @_named_for("test")
-@click.option("--order", type=int, help="The longest n-gram, from 1 to 10. [default: 3]")
-@all_of(TEXT)
-@click.option("--abbreviations", help="More abbreviations, such as approx,Bldg.")
-@click.option("--ratios", help="Shares of train, dev and test. [default: 80,10,10]")
-@click.option("--split-by", help="sentence (default) or document.")
-@click.option("--seed", type=int, help="The seed of the split hash. [default: 0]")
-@click.option("--encoding", help="[default: utf-8]")
-@click.option(
-    "--input-format", help="text, jsonl, json, csv, tsv, parquet or conllu. [default: by extension]"
-)
-@click.option("--text-field", help="The field of a record that holds its text. [default: text]")
-@click.option("--path-pattern", help=r"Metadata from paths, such as '(?P<year>\d{4})'.")
-@click.option("--glob", help="In folders, take only files like this, such as '*.txt'.")
-@click.option("--sync", is_flag=True, help="Remove sources that are gone from the named folders.")
-@click.option("--append", is_flag=True, help="Keep the earlier version of a changed file too.")
-@click.option("--dedupe", is_flag=True, help="Skip repeated documents.")
-@memory_budget
-@thread_count
-@wait_seconds
+@all_of(option_group(SettingOptions) | option_group(SourceOptions) | option_group(JobOptions))
 @quiet_flag
 @row_format
 def ingest(
     store: Path, paths: tuple[str, ...], quiet: bool, format: Format, **options: Any
 ) -> None:
     """Add text to a store, creating it if need be."""
-    from lmstore.ingestion.job import ingest
+    from lmstore.ingestion.commands import ingest
     from lmstore.ingestion.request import SourcesRejected
 
     try:
@@ -87,18 +69,27 @@ def ingest(
 @click.argument(
     "sources",
     nargs=-1,
-    required=True,
-    metavar="SOURCE...",
+    metavar="[SOURCE]...",
     help="Files, folders, or names from the sources view.",
 )
-@wait_seconds
+@click.option("--id", "ids", multiple=True, help="The id of a record to take out; repeatable.")
+@click.option(
+    "--run",
+    "runs",
+    multiple=True,
+    type=int,
+    help="A run to delete, with the text kept for it; repeatable.",
+)
+@option_group(JobOptions)["wait"]
 @row_format
-def remove(store: Path, sources: tuple[str, ...], wait: float, format: Format) -> None:
-    """Take sources out of a store."""
-    from lmstore.ingestion.job import remove
+def remove(store: Path, sources: tuple[str, ...], format: Format, **options: Any) -> None:
+    """Take text out of a store, and erase it."""
+    from lmstore.ingestion.commands import remove
 
     with showing_progress():
-        summary = remove(store, sources, wait)
+        summary = remove(
+            store, sources, **{name: value for name, value in options.items() if value is not None}
+        )
     print_summary(summary, format, quiet=False)
 
 
@@ -123,7 +114,7 @@ def check(store: Path, memory: str | None, threads: int | None, format: Format) 
 @row_format
 def upgrade(store: Path, format: Format) -> None:
     """Bring a store that an earlier lmstore wrote up to date."""
-    from lmstore.storage.upgrading import upgrade
+    from lmstore.ingestion.commands import upgrade
 
     print_records([{"store": str(store), "upgraded": upgrade(store)}], format)
 

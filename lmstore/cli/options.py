@@ -1,13 +1,15 @@
 """The arguments and options that many commands share."""
 
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from lmstore.cli.rows import Format
+from lmstore.options import DEFAULT_WAIT, BudgetOptions, TextOptions, options_in
+from lmstore.settings import Settings
 
 Command = Callable[..., Any]
 Parameter = Callable[[Command], Command]
@@ -23,21 +25,29 @@ row_format = click.option(
     help="How to print the rows.",
 )
 one_split = click.option("--split", default="all", help="train, dev, test or all.")
-memory_budget = click.option("--memory", help="A budget such as 2GB. [default: half the machine's]")
-thread_count = click.option("--threads", type=int, help="[default: every core]")
 replace_flag = click.option("--replace", is_flag=True, help="Overwrite the output file.")
 quiet_flag = click.option("--quiet", "-q", is_flag=True, help="Show no progress and no notes.")
 
-_setting = partial(click.option, is_flag=True, default=None)
-TEXT: dict[str, Parameter] = {
-    "pretokenized": _setting("--pretokenized", help="A sentence a line, split at spaces."),
-    "segment": click.option("--segment", help="sentences (default) or lines."),
-    "tokenizer": click.option("--tokenizer", help="words (default), whitespace or characters."),
-    "language": click.option("--language", help="A code such as de. [default: en]"),
-    "lowercase": _setting("--lowercase", help="Fold case."),
-    "no_punctuation": _setting("--no-punctuation", help="Drop punctuation tokens."),
-    "normalize": click.option("--normalize", help="stem or lemma."),
-}
+
+def option_group(group: type) -> dict[str, Parameter]:
+    """A group from lmstore.options, for the command line. Each is None unless given."""
+    parameters = {}
+    for name, option in options_in(group).items():
+        kind = get_args(option.type)[0]
+        form = {"is_flag": True} if kind is bool else {"type": kind}
+        default = _DEFAULTS.get(name)
+        help = (
+            f"{option.help} [default: {default}]" if default and kind is not bool else option.help
+        )
+        parameters[name] = click.option(
+            f"--{name.replace('_', '-')}", default=None, help=help, **form
+        )
+    return parameters
+
+
+_DEFAULTS = Settings().rows() | {"wait": f"{DEFAULT_WAIT:g}"}
+TEXT = option_group(TextOptions)
+memory_budget, thread_count = option_group(BudgetOptions).values()
 
 
 def row_limit(default: int) -> Parameter:

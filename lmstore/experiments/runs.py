@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -11,13 +11,20 @@ from typing import Any
 from lmstore.errors import LmstoreError, NoSuchRun
 from lmstore.experiments.design import Design, load_design
 from lmstore.experiments.grid import Grid, Row
-from lmstore.experiments.provenance import provenance, restore_sources
+from lmstore.experiments.provenance import provenance
 from lmstore.runtime.budget import Budget
-from lmstore.runtime.progress import repeatable
 from lmstore.runtime.workspace import temporary_workspace
 from lmstore.storage.bulk import insert_records
-from lmstore.storage.connection import open_for_reading, records_of, value
+from lmstore.storage.connection import open_for_reading, records_of
 from lmstore.storage.draft import drafting
+from lmstore.storage.runs import (
+    RunDocuments,
+    has_documents,
+    present_documents,
+    record_documents,
+    restore_documents,
+)
+from lmstore.storage.upkeep import LAST_RUN, next_number
 
 _DUCKDB_SHARE = 0.45
 """Less of the budget than a reader takes, since an experiment counts as well."""
@@ -31,6 +38,12 @@ class Run:
 
     about: Row
     results: list[Row]
+    documents: RunDocuments = field(compare=False)
+
+    def __repr__(self) -> str:
+        number = f" {self.run_id}" if "run_id" in self.about else ""
+        size = f"{len(self.results)} results"
+        return f"<lmstore run{number}: {self.about['name']}, {size}, signature {self.signature}>"
 
     @property
     def run_id(self) -> int:
@@ -52,30 +65,34 @@ def experiment(
     return record_run(path, score_models(path, load_design(config), budget), budget)
 
 
-@repeatable
 def score_models(store: Path, design: Design, budget: Budget) -> Run:
     """Works on a snapshot and holds no lock, so ingests go on meanwhile."""
     started_at = datetime.now(UTC)
     session, settings = open_for_reading(store, budget, _DUCKDB_SHARE)
     with session, temporary_workspace(budget) as workspace:
-        about = provenance(session, settings, design)
+        about, documents = provenance(session, settings, design), present_documents(session)
         results = Grid(session, settings, design, workspace).rows(recount=False)
     seconds = (datetime.now(UTC) - started_at).total_seconds()
-    return Run(about | {"started_at": started_at.replace(tzinfo=None), "seconds": seconds}, results)
+    return Run(
+        about | {"started_at": started_at.replace(tzinfo=None), "seconds": seconds},
+        results,
+        documents,
+    )
 
 
-@repeatable
 def record_run(store: Path, run: Run, budget: Budget) -> Run:
     with drafting(store, budget) as draft:
-        if draft.settings is None:
+        if draft.published is None:
             raise LmstoreError(f"{store} was deleted during the experiment: build it again")
-        draft.begin(draft.settings.order)
-        number = {
-            "run_id": value(draft.connection, "select coalesce(max(run_id), 0) + 1 from lm_runs")
-        }
-        run = Run(number | run.about, [number | row for row in run.results])
+        draft.begin(draft.published.settings.order)
+        # An ingest took text away meanwhile, and this run could never be reproduced without it.
+        if not has_documents(draft.connection, run.documents):
+            run = score_models(store, load_design(json.loads(run.about["config"])), budget)
+        number = {"run_id": next_number(draft.connection, LAST_RUN)}
+        run = Run(number | run.about, [number | row for row in run.results], run.documents)
         insert_records(draft.connection, "lm_runs", [run.about])
         insert_records(draft.connection, "lm_results", run.results)
+        record_documents(draft.connection, run.run_id, run.documents)
         draft.publish()
     return run
 
@@ -90,14 +107,12 @@ def reproduce(
     budget = Budget.of(memory, threads)
     session, settings = open_for_reading(Path(store), budget, _DUCKDB_SHARE)
     with session, temporary_workspace(budget) as workspace:
-        runs = session.execute(
-            "select config, sources from lm_runs where run_id = ?", [run_id]
-        ).fetchall()
+        runs = session.execute("select config from lm_runs where run_id = ?", [run_id]).fetchall()
         if not runs:
             raise NoSuchRun(run_id)
-        config, sources = map(json.loads, runs[0])
+        config = json.loads(runs[0][0])
         recorded = records_of(session.sql("from lm_results where run_id = ?", params=[run_id]))
-        restore_sources(session, settings, sources)
+        restore_documents(session, run_id)
         fresh = Grid(session, settings, load_design(config), workspace).rows(recount=True)
     by_identity = {_identity(row): row for row in fresh}
     return [_compared(row, by_identity.get(_identity(row), {})) for row in recorded]

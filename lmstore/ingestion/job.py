@@ -1,130 +1,118 @@
-"""An ingest from start to finish. A flow runs this same function, with tasks around the steps."""
+"""What one change to a store holds while it runs, and the first step: finding what has changed."""
 
 import os
-import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from importlib import import_module
+from functools import cached_property
 from pathlib import Path
-from threading import Thread
 from typing import TYPE_CHECKING, Any
 
-from lmstore.ingestion.catalog import Catalog, Locator
-from lmstore.ingestion.listing import list_files
-from lmstore.ingestion.pathless import spool_pathless
-from lmstore.ingestion.planning import Plan, plan_ingest
-from lmstore.ingestion.removal import plan_removal
-from lmstore.ingestion.request import Request, SourcesRejected, Summary
-from lmstore.runtime.budget import Budget
-from lmstore.runtime.progress import repeatable
-from lmstore.storage.connection import open_for_reading
-from lmstore.storage.draft import DEFAULT_WAIT, Draft, drafting, patiently, work_folder
+from lmstore.errors import UsageError
+from lmstore.ingestion.plan import Plan
+from lmstore.ingestion.planning import plan_ingest
+from lmstore.ingestion.request import Request
+from lmstore.runtime.scratch import scratch_folder
+from lmstore.sources.found import Listing
+from lmstore.sources.listing import list_sources, open_archives
+from lmstore.sources.memory import spooled
+from lmstore.storage.catalog import Catalog
+from lmstore.storage.draft import Draft, drafting, patiently, work_folder
+from lmstore.storage.places import Places
 
 if TYPE_CHECKING:
-    from lmstore.runtime.workspace import Cluster
-
-StepRunner = Callable[..., Any]
+    from lmstore.runtime.workspace import Cluster, Workspace
 
 
-def call(step: Callable[..., Any], *arguments: Any) -> Any:
-    return step(*arguments)
+@dataclass
+class Job:
+    request: Request
+    scratch: Path
+    cleanup: ExitStack
+    cluster: "Cluster | None" = None
+    started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    _draft: Draft | None = None
 
+    @cached_property
+    def store(self) -> Path:
+        return Path(os.path.realpath(self.request.store))
 
-def ingest(store: str | os.PathLike[str], paths: Any = (), **options: Any) -> Summary:
-    """Adds files, folders, data frames or Arrow tables to a store, creating it if need be.
-
-    Options are named as those of `lmstore ingest` are. Strings go in `texts`, since a string in
-    `paths`, `train`, `dev` or `test` is a path; there, wrap them as `Input(texts=[...])`.
-    """
-    return run_ingest(Request.of(store, paths, **options))
-
-
-def run_ingest(
-    request: Request, run: StepRunner = call, cluster: "Cluster | None" = None
-) -> Summary:
-    """Raises SourcesRejected, after storing the rest, if any source could not be read."""
-    started_at = datetime.now(UTC)
-    with tempfile.TemporaryDirectory(prefix="lmstore-") as folder:
-        request = spool_pathless(request, folder)
-        store = Path(os.path.realpath(request.store))
-        version = _version(store)
-        if version is None:
-            _load_steps_meanwhile()
-        plan = run(find_changes, request)
-        # With nothing new, there is no lock to take and no array library to load.
-        if plan.arrivals or plan.changes_store or work_folder(store).exists():
-            _load_steps_meanwhile()
-            with drafting(store, request.budget, request.wait) as draft:
-                if _version(store) != version:
-                    plan = plan_ingest(request, list_files(request), _published_catalog(draft))
-                _carry_out(plan, draft, request.budget, started_at, run, cluster)
-    if plan.rejected_now:
-        raise SourcesRejected(plan.summary())
-    return plan.summary()
-
-
-@repeatable
-def find_changes(request: Request) -> Plan:
-    """Compares the inputs with what the store holds."""
-    budget, catalog = request.budget, Catalog()
-    with ThreadPoolExecutor(1) as beside:
-        listing = beside.submit(list_files, request)
-        if os.path.exists(request.store):
-            connection, settings = patiently(
-                lambda: open_for_reading(request.store, budget), request.wait
+    def take_turn(self) -> Draft:
+        """Waits until no other writer has the store."""
+        if self._draft is None:
+            request = self.request
+            self._draft = self.cleanup.enter_context(
+                drafting(self.store, request.budget, request.wait)
             )
-            with closing(connection):
-                catalog = Catalog.read(connection, "store", settings)
-    return plan_ingest(request, listing.result(), catalog)
+        return self._draft
 
+    @property
+    def draft(self) -> Draft:
+        return self.take_turn()
 
-def remove(
-    store: str | os.PathLike[str],
-    sources: Sequence[str | os.PathLike[str]],
-    wait: float = DEFAULT_WAIT,
-) -> Summary:
-    """Takes out sources, given as files, folders or the names that the `sources` view shows."""
-    started_at, budget, path = datetime.now(UTC), Budget.of(), Path(store)
-    patiently(lambda: open_for_reading(path, budget), wait)[0].close()
-    with drafting(path, budget, wait) as draft:
-        plan = plan_removal(
-            _published_catalog(draft), Locator(path), [os.fspath(source) for source in sources]
+    @cached_property
+    def workspace(self) -> "Workspace":
+        from lmstore.runtime.workspace import Workspace
+
+        folder = self.draft.folder / "shards"
+        return self.cleanup.enter_context(Workspace(folder, self.request.budget, self.cluster))
+
+    def catalog(self) -> Catalog:
+        """Until this job has its turn, another may change it."""
+        if self._draft and self.draft.published:
+            return Catalog.read(
+                self.draft.connection, "published", self.draft.published, self.store
+            )
+        if not self.store.exists():
+            return Catalog(Places(self.store))
+        return patiently(
+            lambda: Catalog.of(self.request.store, self.request.budget), self.request.wait
         )
-        _carry_out(plan, draft, budget, started_at, call, None)
-    return plan.summary()
 
 
-def _carry_out(
-    plan: Plan,
-    draft: Draft,
-    budget: Budget,
-    started_at: datetime,
-    run: StepRunner,
-    cluster: "Cluster | None",
-) -> None:
-    from lmstore.ingestion import steps
-    from lmstore.runtime.workspace import Workspace
-
-    with Workspace(draft.folder / "shards", budget, cluster) as workspace:
-        text = run(steps.read_and_tokenize, draft, plan, workspace)
-        nothing_readable = plan.before.settings is None and plan.rejected_now and not plan.sources
-        if plan.changes_store and not nothing_readable:
-            new = run(steps.start_draft, draft, plan, text)
-            patched_tokens = run(steps.count_ngrams, draft, plan, new, workspace)
-            run(steps.publish, draft, plan, started_at, patched_tokens)
+@contextmanager
+def ingesting(request: Request, cluster: "Cluster | None" = None) -> Iterator[Job]:
+    """Text without a path is copied at once, so that any step can be tried again."""
+    with ExitStack() as cleanup:
+        scratch = cleanup.enter_context(scratch_folder())
+        inputs = [spooled(input, scratch) for input in request.inputs]
+        yield Job(replace(request, inputs=inputs), scratch, cleanup, cluster)
 
 
-def _load_steps_meanwhile() -> None:
-    """The array libraries can load while files are hashed, or while DuckDB opens the store."""
-    Thread(target=import_module, args=["lmstore.ingestion.steps"]).start()
+def find_changes(job: Job) -> Plan:
+    """Compares the inputs with what the store holds. If there is work, waits for the job's turn."""
+    version = _version(job.store)
+    plan = _planned(job)
+    # With nothing new, there is no lock to take and no array library to load.
+    if plan.has_work or work_folder(job.store).exists():
+        job.take_turn()
+        if _version(job.store) != version:
+            return _planned(job)
+    return plan
 
 
-def _published_catalog(draft: Draft) -> Catalog:
-    return (
-        Catalog.read(draft.connection, "published", draft.settings) if draft.settings else Catalog()
-    )
+def _planned(job: Job) -> Plan:
+    with ThreadPoolExecutor(1) as beside:
+        opening = beside.submit(job.catalog)
+        listing = _listing(job)
+    catalog = opening.result()
+    stamps = {
+        each.path: each.stamp for each in catalog.sources if each.path and not each.superseded
+    }
+    return plan_ingest(job.request, open_archives(listing, job.scratch, stamps), catalog)
+
+
+def _listing(job: Job) -> Listing:
+    own = {str(job.store), f"{job.store}.wal", *map(os.path.realpath, job.request.own_files)}
+    listing = list_sources(job.request.inputs, job.scratch, own)
+    for file in listing.files:
+        if file.is_named and file.real_path == str(job.store):
+            raise UsageError(
+                f"{file.input.path} is the store itself: name the store first, then the text"
+            )
+    return listing
 
 
 def _version(store: Path) -> tuple[int, int] | None:
@@ -132,3 +120,15 @@ def _version(store: Path) -> tuple[int, int] | None:
         return None
     status = store.stat()
     return status.st_ino, status.st_ctime_ns
+
+
+def run_ingest(request: Request, *_: object) -> "Any":
+    from lmstore.ingestion.commands import run_ingest
+
+    return run_ingest(request)
+
+
+def ingest(*arguments: "Any", **options: "Any") -> "Any":
+    from lmstore.ingestion.commands import ingest
+
+    return ingest(*arguments, **options)

@@ -1,61 +1,26 @@
 """What an ingest is asked to do, and what it reports."""
 
 import os
-import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 from lmstore.display import visible
 from lmstore.errors import LmstoreError, UsageError, check_choice
-from lmstore.readers.decoding import checked_encoding
-from lmstore.readers.formats import FORMATS
+from lmstore.options import (
+    DEFAULT_WAIT,
+    IngestOptions,
+    JobOptions,
+    SettingOptions,
+    SourceOptions,
+    chosen,
+    options_in,
+)
 from lmstore.runtime.budget import Budget
 from lmstore.schema import SPLITS
 from lmstore.settings import given_settings
-from lmstore.storage.draft import DEFAULT_WAIT
-
-
-@dataclass(frozen=True)
-class Input:
-    """A file, a folder, `-` for standard input, or text held in Python; and how to read it."""
-
-    path: str = ""
-    texts: Any = None
-    """Strings, records, a data frame or an Arrow table."""
-    split: str | None = None
-    glob: str | None = None
-    input_format: str | None = None
-    encoding: str | None = None
-    text_field: str | None = None
-    path_pattern: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.split is not None:
-            check_choice("split", self.split, SPLITS)
-        if self.input_format is not None:
-            check_choice("input format", self.input_format, dict.fromkeys(FORMATS.values()))
-        if self.encoding is not None:
-            object.__setattr__(self, "encoding", checked_encoding(self.encoding))
-        try:
-            if self.path_pattern and not re.compile(self.path_pattern).groupindex:
-                raise re.error("it has no named group")
-        except re.error as error:
-            example = r"(?P<year>\d{4})"
-            raise UsageError(f"the path pattern must be like {example}, but {error}") from error
-
-    @cached_property
-    def asks_nothing(self) -> bool:
-        """Whether it leaves a stored source's split and reading as they are."""
-        return not any(
-            [self.split, self.input_format, self.encoding, self.text_field, self.path_pattern]
-        )
-
-
-READ_OPTIONS = ("glob", "input_format", "encoding", "text_field", "path_pattern")
-_JOB_OPTIONS = ("sync", "append", "dedupe", "memory", "threads", "wait")
+from lmstore.sources.inputs import Input, inputs_of
 
 
 @dataclass(frozen=True)
@@ -75,19 +40,21 @@ class Request:
     @classmethod
     def of(cls, store: str | os.PathLike[str], paths: Any = (), **options: Any) -> Self:
         """From the arguments of `lmstore.ingest`."""
-        options = {name: value for name, value in options.items() if value is not None}
-        reading = {name: options.pop(name) for name in READ_OPTIONS if name in options}
-        inputs = _inputs(paths, None, reading)
+        for name in options:
+            check_choice("option", name, [*options_in(IngestOptions), *SPLITS, "texts"])
+        reading = chosen(SourceOptions, options)
+        inputs = inputs_of(paths, None, reading)
         for split in SPLITS:
-            inputs += _inputs(options.pop(split, ()), split, reading)
-        if "texts" in options:
-            inputs.append(Input(texts=options.pop("texts"), **reading))
+            if options.get(split) is not None:
+                inputs += inputs_of(options[split], split, reading)
+        if options.get("texts") is not None:
+            inputs.append(Input(texts=options["texts"], **reading))
         if not inputs:
             raise UsageError(
                 "there is nothing to ingest: name a file, a folder or - for standard input"
             )
-        job = {name: options.pop(name) for name in _JOB_OPTIONS if name in options}
-        return cls(Path(store), inputs, given_settings(options), **job)
+        settings = given_settings(chosen(SettingOptions, options))
+        return cls(Path(store), inputs, settings, **chosen(JobOptions, options))
 
     @property
     def budget(self) -> Budget:
@@ -130,22 +97,3 @@ class SourcesRejected(LmstoreError):
         if len(lines) > 20:
             lines[20:] = [f"and {len(lines) - 20} more, which the rejections view lists"]
         return lines
-
-
-def _inputs(given: Any, split: str | None, reading: Mapping[str, Any]) -> list[Input]:
-    is_one = isinstance(given, str | os.PathLike | Input) or hasattr(given, "__arrow_c_stream__")
-    items: Iterable[Any] = [given] if is_one else given
-    inputs = []
-    for item in items:
-        if isinstance(item, Input):
-            chosen = {
-                each.name: value
-                for each in fields(item)
-                if (value := getattr(item, each.name)) is not None
-            }
-            inputs.append(Input(**{**reading, "split": split, **chosen}))
-        elif isinstance(item, str | os.PathLike):
-            inputs.append(Input(os.fspath(item), split=split, **reading))
-        else:
-            inputs.append(Input(texts=item, split=split, **reading))
-    return inputs

@@ -1,91 +1,154 @@
-"""The steps that change a store, in the order that they run."""
+"""The steps that change a store, in the order that they run. A flow makes each a task."""
 
-from dataclasses import replace
+from collections import Counter
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from duckdb import DuckDBPyConnection
+
 from lmstore.errors import LmstoreError
-from lmstore.ingestion.planning import Plan
-from lmstore.ingestion.recognising import recognise_held_out
-from lmstore.ingestion.recounting import forget_unused_words, remember_placements, update_counts
-from lmstore.ingestion.tokenizing import Tokenized, tokenize_sources
-from lmstore.ingestion.writing import NewSentences, write_catalog, write_documents
-from lmstore.runtime.progress import repeatable
-from lmstore.runtime.workspace import Workspace
-from lmstore.schema import DEV, SPLITS, TEST, TRAIN
+from lmstore.ingestion.job import Job
+from lmstore.ingestion.plan import Plan
+from lmstore.ingestion.reading import Text
+from lmstore.ingestion.recounting import (
+    forget_unused_words,
+    place_documents,
+    remember_placements,
+    update_counts,
+)
+from lmstore.ingestion.request import Summary
+from lmstore.ingestion.tokenizing import Tokenized, tokenize_text
+from lmstore.ingestion.writing import write_catalog, write_documents
+from lmstore.schema import HELD_OUT, SPLITS
+from lmstore.storage.bulk import insert_records
 from lmstore.storage.connection import value
-from lmstore.storage.draft import Draft
+from lmstore.storage.upkeep import run_script
 
 
-@repeatable
-def read_and_tokenize(draft: Draft, plan: Plan, workspace: Workspace) -> Tokenized:
-    text = tokenize_sources(plan, workspace)
-    recognise_held_out(draft.connection, plan, text)
+@dataclass(frozen=True)
+class Counted:
+    """A draft that is ready to publish.
+
+    Its connection has the temporary tables `placed_before` and `placed_now`, with the
+    `document_id`, `splits` and `tokens` of each document that counted before, and that counts now.
+    """
+
+    plan: Plan
+    """With each source accepted or rejected."""
+    is_changed: bool
+    """If not, there is no draft, and nothing to publish."""
+    first_document_id: int = 0
+    """That of the first document that was read. All later ones are new too."""
+    patched_tokens: int = 0
+
+
+def read_sources(job: Job, plan: Plan) -> Text:
+    """The text of the new and changed sources. It is read as it is used, or by `read_ahead`."""
+    return Text(plan, job.draft.connection, job.workspace)
+
+
+def segment_and_tokenize(job: Job, plan: Plan, text: Text) -> Tokenized:
+    """Finds the sentences and tokens."""
+    return tokenize_text(text, plan.settings, job.workspace)
+
+
+def count_ngrams(job: Job, plan: Plan, tokenized: Tokenized) -> Counted:
+    """Writes the text into a draft of the store, and brings the counts into line with it."""
+    plan = _with_outcomes(plan, tokenized.text)
+    nothing_readable = plan.before.header is None and plan.rejected_now and not plan.sources
+    if nothing_readable or not plan.changes_store:
+        return Counted(plan, is_changed=False)
+    begin_draft(job, plan)
+    return fill_draft(job, plan, tokenized)
+
+
+def no_text(job: Job, plan: Plan) -> Tokenized:
+    return Tokenized(read_sources(job, plan), [])
+
+
+def begin_draft(job: Job, plan: Plan) -> DuckDBPyConnection:
+    job.draft.begin(plan.settings.order)
+    remember_placements(job.draft.connection)
+    return job.draft.connection
+
+
+def fill_draft(job: Job, plan: Plan, tokenized: Tokenized) -> Counted:
+    connection, text, is_new = job.draft.connection, tokenized.text, plan.before.header is None
+    write_catalog(connection, plan)
+    _write_findings(connection, text)
+    new = write_documents(connection, tokenized, plan.settings, job.draft.budget.threads)
+    if is_new and not value(connection, "select sum(tokens) from lm_documents"):
+        raise LmstoreError(
+            "the input holds no sentence, so no store was made: name files that have text"
+        )
+    connection.execute("create temp table replaced (document_id bigint)")
+    if plan.has_ids:
+        text.records.replace_stored(connection, set(text.failures), new.first_id)
+        if replaced := value(connection, "select count(*) from replaced"):
+            plan.notes.append(
+                f"{replaced:,} record(s) were replaced by later ones with the same id"
+            )
+    if plan.has_ids or not is_new:
+        run_script(connection, "retire_documents")
+    place_documents(connection, plan, new)
+    patched_tokens = update_counts(connection, new, job.workspace)
+    forget_unused_words(connection)
+    plan.notes += _notes_on_placements(connection, plan)
+    return Counted(plan, True, new.first_id, patched_tokens)
+
+
+def publish(job: Job, counted: Counted) -> Summary:
+    """Puts the draft in the store's place."""
+    summary = counted.plan.summary()
+    if counted.is_changed:
+        record_ingestion(job, counted)
+        job.draft.publish()
+    return summary
+
+
+def record_ingestion(job: Job, counted: Counted) -> None:
+    row = counted.plan.summary().row() | {
+        "ingestion_id": counted.plan.before.next_ingestion,
+        "started_at": job.started_at.replace(tzinfo=None),
+        "seconds": (datetime.now(UTC) - job.started_at).total_seconds(),
+        "patched_tokens": counted.patched_tokens,
+    }
+    del row["unchanged"]
+    insert_records(job.draft.connection, "lm_ingestions", [row])
+
+
+def _with_outcomes(plan: Plan, text: Text) -> Plan:
+    plan = plan.copy()
     for arrival in plan.arrivals:
         if reason := text.failures.get(arrival.source.source_id):
             plan.reject(arrival.source, reason)
         else:
             plan.accept(arrival)
-    unfound = [each.name for each in plan.lost_held_out]
-    if unfound and not text.failures and any(not each.source.named_split for each in plan.arrivals):
+    plan.notes += [f"{note.rstrip('.')} ({count} source(s))" for note, count in text.notes.items()]
+    if skipped := Counter(source_id for source_id, *_ in text.bad_records):
         plan.notes.append(
-            f"the held-out file {unfound[0]} is gone: "
-            "if it is among the new files, name it again with --dev or --test"
+            f"{skipped.total():,} malformed record(s) in {len(skipped)} source(s) were skipped: "
+            "the rejections view lists them"
         )
-    if books := text.with_licence - text.failures.keys():
-        plan.notes.append(
-            f"Project Gutenberg's licence header and footer were left out of {len(books)} source(s)"
-        )
-    if text.unspaced_words != "undecided":
-        plan.settings = replace(plan.settings, unspaced_words=text.unspaced_words)
-    if text.unspaced_words == "characters":
-        plan.notes.append(
-            "Chinese, Japanese and Thai are split into characters in this store. "
-            "For dictionary words, install the 'asian' extra and build a new store"
-        )
-    return text
+    return plan
 
 
-def start_draft(draft: Draft, plan: Plan, text: Tokenized) -> NewSentences:
-    """Copies the store, and writes the sources, documents and words into the copy."""
-    draft.begin(plan.settings.order)
-    remember_placements(draft.connection)
-    write_catalog(draft.connection, plan)
-    new = write_documents(draft.connection, text, plan.settings, draft.budget.threads)
-    if plan.before.settings is None and not value(
-        draft.connection, "select sum(tokens) from lm_documents"
-    ):
-        raise LmstoreError(
-            "the input holds no sentence, so no store was made: name files that have text"
-        )
-    return new
+def _write_findings(connection: DuckDBPyConnection, text: Text) -> None:
+    columns = ("source_id", "line", "reason")
+    bad_records = [dict(zip(columns, each, strict=True)) for each in text.bad_records]
+    insert_records(connection, "lm_bad_records", bad_records)
+    if text.document_count and (names := text.field_names.names):
+        connection.execute("delete from lm_fields")
+        insert_records(connection, "lm_fields", [{"name": name} for name in names])
 
 
-def count_ngrams(draft: Draft, plan: Plan, new: NewSentences, workspace: Workspace) -> int:
-    """Writes the token stream, and brings the counts into line with it."""
-    patched_tokens = update_counts(draft.connection, new, workspace)
-    forget_unused_words(draft.connection)
-    if repeats := value(draft.connection, "select count(*) from lm_documents where repeated"):
-        plan.notes.append(f"{repeats} repeated document(s) are left out")
-    named = {source.named_split for source in plan.sources.values()}
-    for split in (DEV, TEST):
-        if None in named and split in named and plan.settings.ratios[split]:
-            plan.notes.append(
-                f"{SPLITS[split]} holds only its named files; "
-                f"its share of other text goes to {SPLITS[TRAIN]}"
-            )
-    return patched_tokens
-
-
-def publish(draft: Draft, plan: Plan, started_at: datetime, patched_tokens: int) -> None:
-    summary = plan.summary()
-    seconds = (datetime.now(UTC) - started_at).total_seconds()
-    counts = [summary.added, summary.replaced, summary.removed, summary.rejected]
-    row = [
-        plan.before.next_ingestion,
-        started_at.replace(tzinfo=None),
-        seconds,
-        *counts,
-        patched_tokens,
+def _notes_on_placements(connection: DuckDBPyConnection, plan: Plan) -> list[str]:
+    named = plan.named_splits
+    notes = [
+        f"{SPLITS[split]} holds only its named files; its share of other text goes to train"
+        for split in HELD_OUT
+        if None in named and split in named and plan.settings.ratios[split]
     ]
-    draft.connection.execute("insert into lm_ingestions values (?, ?, ?, ?, ?, ?, ?, ?)", row)
-    draft.publish()
+    if repeats := value(connection, "select count(*) from lm_documents where repeated"):
+        notes.append(f"{repeats} repeated document(s) are left out")
+    return notes

@@ -1,8 +1,7 @@
 """Writes the sources, documents, words and sentences of a plan into the draft."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,46 +9,61 @@ import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
 from lmstore.errors import LmstoreError
-from lmstore.ingestion.planning import Plan
+from lmstore.ingestion.plan import Plan
 from lmstore.ingestion.tokenizing import Tokenized
 from lmstore.runtime.arrays import Flags, Ints, Keys, as_lists, from_lists, places_in_runs
 from lmstore.runtime.workspace import Held
-from lmstore.schema import FORMAT_VERSION
 from lmstore.settings import Settings
 from lmstore.storage.bulk import Appender, insert, insert_records, stored_words
-from lmstore.storage.connection import value
+from lmstore.storage.catalog import Rejection, Source
+from lmstore.storage.places import Places
+from lmstore.storage.upkeep import LAST_DOCUMENT, next_number, note
 from lmstore.text.hashing import hashed_splits, mix, place_weights
 
 MAX_WORDS = MAX_POSITION = 2**31 - 1
 _WORDS_PER_MERGE = 2_000_000
+_PATHS = ("relative_path", "absolute_path")
 
 
 def write_catalog(connection: DuckDBPyConnection, plan: Plan) -> None:
-    settings = {"format_version": str(FORMAT_VERSION), **plan.settings.rows()}
-    tables: dict[str, list[dict[str, Any]]] = {
-        "lm_settings": [{"name": name, "value": text} for name, text in settings.items()],
-        "lm_named_folders": [
-            {"relative_path": path, "named_split": split}
-            for path, split in plan.named_folders.items()
-        ],
-        "lm_rejections": [rejection._asdict() for rejection in plan.rejections],
-    }
-    for table, records in tables.items():
-        connection.execute(f"delete from {table}")
-        insert_records(connection, table, records)
+    places = plan.before.places
+    if plan.before.header is None:
+        note(connection, plan.settings.rows())
+    else:
+        connection.execute("delete from lm_named_folders; delete from lm_rejections")
+    folders = [
+        {**dict(zip(_PATHS, places.recorded(path), strict=True)), "named_split": split}
+        for path, split in plan.named_folders.items()
+    ]
+    insert_records(connection, "lm_named_folders", folders)
+    _insert_entries(connection, "lm_rejections", plan.rejections, places)
 
-    before = {source.source_id: source for source in plan.before.sources}
-    outdated = [key for key, source in before.items() if plan.sources.get(key) is not source]
-    connection.execute(
-        "delete from lm_sources where source_id in (select unnest(?::integer[]))", [outdated]
-    )
-    fresh = [source for key, source in plan.sources.items() if before.get(key) is not source]
-    if fresh:
-        insert(
-            connection,
-            "lm_sources",
-            pa.table(list(zip(*fresh, strict=True)), names=fresh[0]._fields),
+    unchanged = {} if places.have_moved else {each.source_id: each for each in plan.before.sources}
+    unchanged = {key: each for key, each in unchanged.items() if plan.sources.get(key) is each}
+    if outdated := [
+        each.source_id for each in plan.before.sources if each.source_id not in unchanged
+    ]:
+        connection.execute(
+            "delete from lm_sources where source_id in (select unnest(?::integer[]))", [outdated]
         )
+    fresh = [source for key, source in plan.sources.items() if key not in unchanged]
+    _insert_entries(connection, "lm_sources", fresh, places)
+
+
+def _insert_entries(
+    connection: DuckDBPyConnection,
+    table: str,
+    entries: Iterable[Source | Rejection],
+    places: Places,
+) -> None:
+    if places.have_moved:
+        entries = [
+            each._replace(name=places.name(each.path)) if each.path else each for each in entries
+        ]
+    if entries := list(entries):
+        rows = [(*places.recorded(each.path), *each[1:]) for each in entries]
+        names = [*_PATHS, *entries[0]._fields[1:]]
+        insert(connection, table, pa.table(list(zip(*rows, strict=True)), names=names))
 
 
 @dataclass
@@ -57,42 +71,63 @@ class NewSentences:
     """The sentences of the documents just written. They are stored while they are being counted."""
 
     settings: Settings
+    stored_words: pa.LargeStringArray
+    """By id, as they were before."""
     batches: list[tuple[Ints, Held]]
     """Each with the store's id for each of the batch's own word ids."""
-    kept: Flags
-    document_ids: Ints
+    first_id: int
+    """That of the first document. The others follow, with gaps for those that were left out."""
     document_hashes: Keys
 
-    def rows(self) -> Iterator[pa.RecordBatch]:
+    @property
+    def document_ids(self) -> Ints:
+        return self.first_id + np.arange(len(self.document_hashes))
+
+    def sentences(self, wanted: Flags) -> Iterator[pa.RecordBatch]:
+        """Those of some of the documents, with their `hash` and their batch's own word ids."""
+        seen = np.zeros(len(wanted), np.int64)
+        for _, held in self.batches:
+            if (is_wanted := wanted[(rows := held.read())["document"].to_numpy()]).any():
+                yield self._placed(_only(rows, is_wanted), seen)
+
+    def rows(self, wanted: Flags) -> Iterator[pa.RecordBatch]:
         """Rows of lm_sentences. This can be done once."""
-        settings, written = self.settings, np.zeros(len(self.kept), np.int64)
+        seen = np.zeros(len(wanted), np.int64)
         self.batches.reverse()
         while self.batches:
             store_ids, held = self.batches.pop()
             rows = held.take()
-            documents = rows["document"].to_numpy()
+            rows = self._placed(_only(rows, wanted[rows["document"].to_numpy()]), seen)
             ids, offsets = from_lists(rows["word_ids"])
-            by_document = settings.split_by == "document"
-            decisive = self.document_hashes[documents] if by_document else rows["hash"].to_numpy()
-            batch = {
-                "document_id": self.document_ids[documents],
-                "position": (_positions(documents, written) + 1).astype(np.int32),
+            yield rows.drop_columns(["hash", "word_ids"]).append_column(
+                "word_ids", as_lists(store_ids.take(ids), offsets)
+            )
+
+    def _placed(self, rows: pa.RecordBatch, seen: Ints) -> pa.RecordBatch:
+        settings, documents = self.settings, rows["document"].to_numpy()
+        by_document = settings.split_by == "document"
+        decisive = self.document_hashes[documents] if by_document else rows["hash"].to_numpy()
+        return pa.record_batch(
+            {
+                "document_id": documents.astype(np.int64) + self.first_id,
+                "position": (_positions(documents, seen) + 1).astype(np.int32),
                 "hashed_split": hashed_splits(decisive, settings.seed, settings.ratios),
-                "word_ids": as_lists(store_ids.take(ids), offsets),
+                "hash": rows["hash"],
+                "word_ids": rows["word_ids"],
             }
-            yield _only(pa.record_batch(batch), self.kept[documents])
+        )
 
 
 def write_documents(
-    connection: DuckDBPyConnection, text: Tokenized, settings: Settings, threads: int
+    connection: DuckDBPyConnection, tokenized: Tokenized, settings: Settings, threads: int
 ) -> NewSentences:
-    first_id = value(connection, "select coalesce(max(document_id), 0) + 1 from lm_documents")
+    text = tokenized.text
+    first_id = next_number(connection, LAST_DOCUMENT, text.document_count)
     vocabulary = stored_words(connection)
     kept = ~np.isin(text.source_ids(), list(text.failures))
-    document_ids = first_id + np.cumsum(kept) - 1
-    sentences, tokens, hashes = _document_totals(text)
+    sentences, tokens, hashes = _document_totals(tokenized)
     columns = {
-        "document_id": document_ids,
+        "document_id": first_id + np.arange(len(kept)),
         "sentences": sentences,
         "tokens": tokens,
         "token_hash": hashes,
@@ -106,19 +141,19 @@ def write_documents(
                 rows = rows.append_column(name, pa.array(column[part]))
             rows = rows.append_column("repeated", pa.repeat(False, len(rows)))
             appender.append("lm_documents", _only(rows, kept[part]))
-        batches = list(_with_store_ids(vocabulary, text, appender))
-    return NewSentences(settings, batches, kept, document_ids, hashes)
+        batches = list(_with_store_ids(vocabulary, tokenized, appender))
+    return NewSentences(settings, vocabulary, batches, first_id, hashes)
 
 
 def _only(rows: pa.RecordBatch, kept: Flags) -> pa.RecordBatch:
     return rows if kept.all() else rows.filter(kept)
 
 
-def _document_totals(text: Tokenized) -> tuple[Ints, Ints, Keys]:
+def _document_totals(tokenized: Tokenized) -> tuple[Ints, Ints, Keys]:
     """Each document's sentences, tokens and hash. A document may run through many batches."""
-    sentences, tokens = np.zeros((2, text.document_count), np.int64)
-    hashes = np.zeros(text.document_count, np.uint64)
-    for _, held in text.batches:
+    sentences, tokens = np.zeros((2, tokenized.text.document_count), np.int64)
+    hashes = np.zeros(len(tokens), np.uint64)
+    for _, held in tokenized.batches:
         rows = held.read()
         documents = rows["document"].to_numpy()
         np.add.at(
@@ -141,13 +176,13 @@ def _positions(documents: Ints, seen: Ints) -> Ints:
 
 
 def _with_store_ids(
-    vocabulary: pa.LargeStringArray, text: Tokenized, appender: Appender
+    vocabulary: pa.LargeStringArray, tokenized: Tokenized, appender: Appender
 ) -> Iterator[tuple[Ints, Held]]:
     """Each batch of sentences, with the store's id for each of the batch's words.
 
     New words are added to lm_words. Ids are never reused, and a forgotten word is NULL.
     """
-    waiting, text.batches = text.batches[::-1], []
+    waiting, tokenized.batches = tokenized.batches[::-1], []
     while waiting:
         group, size = [], 0
         while waiting and size < max(_WORDS_PER_MERGE, len(vocabulary)):

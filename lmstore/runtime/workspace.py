@@ -2,7 +2,6 @@
 
 import errno
 import shutil
-import tempfile
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -18,6 +17,7 @@ import pyarrow as pa
 
 from lmstore.runtime.arrays import Keys
 from lmstore.runtime.budget import Budget
+from lmstore.runtime.scratch import scratch_folder
 
 Shard = TypeVar("Shard")
 Result = TypeVar("Result")
@@ -134,8 +134,8 @@ class Workspace:
 @contextmanager
 def temporary_workspace(budget: Budget) -> Iterator[Workspace]:
     """For a reader, which may have no right to write beside the store."""
-    with tempfile.TemporaryDirectory(prefix="lmstore-") as folder:
-        yield Workspace(Path(folder), budget)
+    with scratch_folder() as folder:
+        yield Workspace(folder, budget)
 
 
 def map_in_threads(

@@ -4,7 +4,6 @@ Making the tables, macros and views takes longer than counting a book does, so t
 each order is kept in the user's cache folder.
 """
 
-import hashlib
 import os
 import shutil
 import uuid
@@ -13,39 +12,30 @@ from pathlib import Path
 
 import duckdb
 
-from lmstore import schema
+from lmstore.schema import STORAGE_VERSION
 from lmstore.storage.connection import UNLOGGED, attach
+from lmstore.storage.definitions import definitions_hash
+from lmstore.storage.files import flush
 
 
 def create_blank(path: Path, order: int) -> None:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "lmstore")
-    cached = cache / f"blank-{order}-{_schema_hash()}.duckdb"
+    cached = cache / f"blank-{order}-{definitions_hash()}-{duckdb.__version__}.duckdb"
     if os.access(cached, os.R_OK):
         shutil.copyfile(cached, path)
         return
 
-    from lmstore.schema.install import install
+    from lmstore.storage.migration import create
 
     with duckdb.connect() as connection:
-        attach(connection, path, mode=UNLOGGED)
-        install(connection.execute("use store; begin"), order)
+        attach(connection, path, mode=f"{UNLOGGED}, storage_version '{STORAGE_VERSION}'")
+        create(connection.execute("use store; begin"), order)
         connection.execute("commit; checkpoint")
     unfinished = cache / uuid.uuid4().hex
     with suppress(OSError):
         cache.mkdir(parents=True, exist_ok=True)
         try:
-            with path.open("rb") as blank, unfinished.open("wb") as copy:
-                shutil.copyfileobj(blank, copy)
-                copy.flush()
-                os.fsync(copy.fileno())
+            flush(shutil.copyfile(path, unfinished))
             unfinished.replace(cached)
         finally:
             unfinished.unlink(missing_ok=True)
-
-
-def _schema_hash() -> str:
-    digest = hashlib.sha256(duckdb.__version__.encode())
-    for path in sorted(schema.FOLDER.rglob("*")):
-        if path.suffix in (".py", ".sql", ".toml"):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]

@@ -26,8 +26,12 @@ class _Once:
         return self._rows.__arrow_c_stream__(requested_schema)
 
 
+def register(connection: DuckDBPyConnection, name: str, rows: pa.Table) -> None:
+    connection.register(name, _Once(rows))
+
+
 def insert(connection: DuckDBPyConnection, table: str, rows: pa.Table) -> None:
-    connection.register("lm_incoming", _Once(rows))
+    register(connection, "lm_incoming", rows)
     connection.execute(f"insert into {table} by name from lm_incoming")
     connection.unregister("lm_incoming")
 

@@ -1,28 +1,45 @@
 """Opens a store's file."""
 
 import os
-import tempfile
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import duckdb
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 from lmstore.errors import LmstoreError, NotAStore, StoreBusy
 from lmstore.runtime.budget import Budget
-from lmstore.schema import FORMAT_VERSION, STORAGE_VERSION
+from lmstore.runtime.scratch import scratch_root
+from lmstore.schema import FORMAT_VERSION
 from lmstore.settings import Settings
+from lmstore.storage.definitions import DEFINITIONS_HASH, definitions_hash
 
 Result = TypeVar("Result")
 
-READ_ONLY = "read_only"
-WRITABLE = f"storage_version '{STORAGE_VERSION}'"
-UNLOGGED = f"{WRITABLE}, recovery_mode 'no_wal_writes'"
+READ_ONLY, WRITABLE = "read_only", "read_write"
+UNLOGGED = "recovery_mode 'no_wal_writes'"
 """For a file that is thrown away unless its last checkpoint succeeds."""
 _READER_SHARE = 0.7
+
+
+class Header(NamedTuple):
+    """What a store says of itself."""
+
+    settings: Settings
+    rows: dict[str, str]
+    """All of lm_settings."""
+
+    @property
+    def format_version(self) -> int:
+        return int(self.rows["format_version"])
+
+    @property
+    def is_current(self) -> bool:
+        """Whether its tables, views and macros are the ones that this lmstore would make."""
+        return self.rows.get(DEFINITIONS_HASH) == definitions_hash()
 
 
 def literal(text: object) -> str:
@@ -56,14 +73,22 @@ def is_database(path: str | os.PathLike[str]) -> bool:
         return file.read(12).endswith(b"DUCK")
 
 
-def new_connection(memory: int, threads: int, spill_folder: Path) -> DuckDBPyConnection:
+def is_unicode(path: Path) -> bool:
+    """SQL cannot spell any other path."""
+    return not any("\ud800" <= character <= "\udfff" for character in str(path))
+
+
+def new_connection(
+    memory: int, threads: int, spill_folder: Path | None = None
+) -> DuckDBPyConnection:
     # Stores are attached to a new in-memory database. Connecting to the path itself would return a
     # cached database, which goes on showing the old file after a publish.
     return duckdb.connect(
         config={
             "memory_limit": f"{memory}B",
             "threads": threads,
-            "temp_directory": str(spill_folder),
+            # DuckDB makes this folder only if it spills, and removes it when it closes.
+            "temp_directory": str(spill_folder or scratch_root() / uuid.uuid4().hex),
             "autoinstall_known_extensions": False,
             # Its time is cubic in the size of a plan, and it gains the models nothing.
             "disabled_optimizers": "projection_pullup",
@@ -74,8 +99,11 @@ def new_connection(memory: int, threads: int, spill_folder: Path) -> DuckDBPyCon
 def attach(
     connection: DuckDBPyConnection, path: Path, name: str = "store", mode: str = READ_ONLY
 ) -> None:
+    spelled = path.absolute()
+    if not is_unicode(spelled):
+        (spelled := scratch_root() / uuid.uuid4().hex).symlink_to(path.absolute())
     try:
-        connection.execute(f"attach {literal(path.absolute())} as {name} (type duckdb, {mode})")
+        connection.execute(f"attach {literal(spelled)} as {name} (type duckdb, {mode})")
     except duckdb.Error as error:
         message = str(error).partition("\n")[0]
         if "Conflicting lock" in message or "already attached" in message:
@@ -89,15 +117,15 @@ def attach(
         raise LmstoreError(f"cannot open {path}: {message}") from error
 
 
-def attach_store(connection: DuckDBPyConnection, path: Path, name: str = "store") -> Settings:
-    """Attaches a store read-only, having checked that it is one."""
+def attach_store(connection: DuckDBPyConnection, path: Path, name: str = "store") -> Header:
+    """Attaches a store read-only and as it is, having checked that it is one."""
     if not os.path.exists(path):
         raise LmstoreError(f"there is no store at {path}: create one with `lmstore ingest`")
     if not path.is_file():
         raise _not_a_store(path)
     attach(connection, path, name)
     try:
-        rows = dict(connection.execute(f"select name, value from {name}.settings").fetchall())
+        rows = dict(connection.execute(f"select name, value from {name}.lm_settings").fetchall())
         version = int(rows["format_version"])
     except (duckdb.CatalogException, duckdb.BinderException, KeyError, ValueError):
         raise _not_a_store(path) from None
@@ -106,31 +134,26 @@ def attach_store(connection: DuckDBPyConnection, path: Path, name: str = "store"
             f"{path} has format_version {version}, which is newer than this lmstore's "
             f"{FORMAT_VERSION}: upgrade lmstore"
         )
-    return Settings.from_rows(rows)
-
-
-def format_version(connection: DuckDBPyConnection, name: str = "store") -> int:
-    return int(
-        value(connection, f"select value from {name}.settings where name = 'format_version'")
-    )
+    return Header(Settings.from_rows(rows), rows)
 
 
 def open_for_reading(
     path: Path, budget: Budget, share: float = _READER_SHARE
 ) -> tuple[DuckDBPyConnection, Settings]:
-    # DuckDB makes this folder only if it spills, and removes it when it closes.
-    spill_folder = Path(tempfile.gettempdir(), f"lmstore-{uuid.uuid4().hex}")
-    connection = new_connection(budget.share(share), budget.threads, spill_folder)
+    """A connection whose database `store` has the present views and macros, whatever the file's."""
+    connection = new_connection(budget.share(share), budget.threads)
     try:
-        settings = attach_store(connection, path)
-        if format_version(connection) < FORMAT_VERSION:
-            raise LmstoreError(
-                f"{path} was written by an earlier lmstore: run `lmstore upgrade` on it"
-            )
+        header = attach_store(connection, path)
+        connection.execute("set enable_progress_bar = false")
+        if not header.is_current:
+            from lmstore.storage.migration import overlay
+
+            connection.execute("alter database store set alias to as_stored")
+            overlay(connection, header.settings.order, header.rows)
     except BaseException:
         connection.close()
         raise
-    return connection.execute("use store; set enable_progress_bar = false"), settings
+    return connection.execute("use store"), header.settings
 
 
 def another_session(connection: DuckDBPyConnection) -> DuckDBPyConnection:

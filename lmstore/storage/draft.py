@@ -7,7 +7,6 @@ snapshot, and a crash leaves the old file or the new one.
 import fcntl
 import os
 import shutil
-import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,14 +17,25 @@ from typing import IO, TypeVar
 from duckdb import DuckDBPyConnection
 
 from lmstore.errors import LmstoreError, StoreBusy
+from lmstore.options import DEFAULT_WAIT
 from lmstore.runtime.budget import Budget
-from lmstore.settings import Settings
+from lmstore.runtime.scratch import scratch_folder
 from lmstore.storage.blank import create_blank
-from lmstore.storage.connection import UNLOGGED, WRITABLE, attach, attach_store, new_connection
+from lmstore.storage.connection import (
+    UNLOGGED,
+    WRITABLE,
+    Header,
+    attach,
+    attach_store,
+    is_unicode,
+    literal,
+    new_connection,
+    value,
+)
+from lmstore.storage.files import copy_permissions, flush
 
 Result = TypeVar("Result")
 
-DEFAULT_WAIT = 30.0
 _WRITER_SHARE = 0.35
 
 
@@ -50,10 +60,13 @@ class Draft:
     def __init__(self, store: Path, budget: Budget, cleanup: ExitStack, wait: float) -> None:
         self.store, self.budget = store, budget
         self.folder = work_folder(store)
+        # DuckDB cannot write under such a path.
+        if "?" in str(store) or not is_unicode(store):
+            self.folder = cleanup.enter_context(scratch_folder())
         self._path = self.folder / "draft.duckdb"
         self._copying: Future[None] | None = None
-        self.settings: Settings | None = None
-        """Those of the published store, if there is one. It is attached as `published`."""
+        self.published: Header | None = None
+        """That of the store, if there is one. It is attached, just as it is, as `published`."""
         self.connection: DuckDBPyConnection = cleanup.enter_context(
             new_connection(budget.share(_WRITER_SHARE), budget.threads, self.folder / "spill")
         )
@@ -69,42 +82,52 @@ class Draft:
         self._stamp = self._published_stamp()
 
     def begin(self, order: int) -> None:
+        """Makes the draft the database `store`: a blank one, or a copy that is up to date."""
         if self._copying:
             self._copying.result()
         else:
             create_blank(self._path, order)
         attach(self.connection, self._path, mode=UNLOGGED)
         self.connection.execute("use store")
+        if self.published and not self.published.is_current:
+            from lmstore.storage.migration import migrate
+
+            migrate(self.connection, order, self.published.rows)
+
+    def rewrite(self) -> None:
+        """Copies the draft's rows to a new file, since deleted ones linger in free blocks."""
+        tags = value(
+            self.connection, "select tags from duckdb_databases() where database_name = 'store'"
+        )
+        version = literal(tags["storage_version"].rstrip("+"))
+        earlier, self._path = self._path, self.folder / "rewritten.duckdb"
+        attach(self.connection, self._path, "rewritten", f"{UNLOGGED}, storage_version {version}")
+        self.connection.execute(
+            "copy from database store to rewritten; use memory; detach store; "
+            "alter database rewritten set alias to store; use store"
+        )
+        earlier.unlink()
 
     def publish(self) -> None:
         self.connection.execute("checkpoint store; use memory; detach store")
+        finished = Path(shutil.move(self._path, work_folder(self.store) / "finished"))
         if self._copying:
-            shutil.copymode(self.store, self._path)
-            owner = self.store.stat()
-            for user in (-1, owner.st_uid):
-                with suppress(PermissionError):
-                    os.chown(self._path, user, owner.st_gid)
-            _copy_access_lists(self.store, self._path)
+            copy_permissions(self.store, finished)
         else:
             _log_of(self.store).unlink(missing_ok=True)
-        _sync(self._path)
+        flush(finished)
         if self._published_stamp() != self._stamp or _log_of(self.store).exists():
             raise StoreBusy(f"another program changed {self.store} during this run: run it again")
-        self._path.replace(self.store)
-        _sync(self.store.parent)
+        finished.replace(self.store)
+        flush(self.store.parent)
 
     def _copy(self, original: IO[bytes]) -> None:
         with self._path.open("wb") as copy:
-            if sys.platform == "linux":
-                # The kernel copies, or on XFS and Btrfs shares the blocks, while the text is read.
-                while os.copy_file_range(original.fileno(), copy.fileno(), 1 << 30):
-                    pass
-            else:
-                shutil.copyfileobj(original, copy)
-        _sync(self._path)
+            shutil.copyfileobj(original, copy, 1 << 22)
+        flush(self._path)
 
     def _attach_published(self) -> None:
-        self.settings = attach_store(self.connection, self.store, "published")
+        self.published = attach_store(self.connection, self.store, "published")
         if _log_of(self.store).exists():
             # A client died with changes in its log. Beside a new file, that log would corrupt it.
             self.connection.execute("detach published")
@@ -126,8 +149,7 @@ def drafting(store: Path, budget: Budget, wait: float = DEFAULT_WAIT) -> Iterato
     with ExitStack() as cleanup:
         try:
             store.parent.mkdir(parents=True, exist_ok=True)
-            # Read-only, so that another user's lock file serves too. Any exit unlocks it.
-            lock = os.open(store.with_name(f".{store.name}.lock"), os.O_RDONLY | os.O_CREAT, 0o666)
+            lock = _open_lock(store.with_name(f".{store.name}.lock"))
             cleanup.callback(os.close, lock)
             fcntl.flock(lock, fcntl.LOCK_EX)
             shutil.rmtree(work_folder(store), ignore_errors=True)
@@ -139,19 +161,15 @@ def drafting(store: Path, budget: Budget, wait: float = DEFAULT_WAIT) -> Iterato
         yield Draft(store, budget, cleanup, wait)
 
 
-def _log_of(store: Path) -> Path:
-    return store.with_name(f"{store.name}.wal")
-
-
-def _copy_access_lists(source: Path, target: Path) -> None:
-    with suppress(OSError, AttributeError):
-        for name in os.listxattr(source):
-            os.setxattr(target, name, os.getxattr(source, name))
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
+def _open_lock(path: Path) -> int:
+    """NFS locks only a file that is open for writing. Elsewhere another user's file serves too."""
     try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+        return os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+    except PermissionError:
+        return os.open(path, os.O_RDONLY | os.O_CREAT, 0o666)
+
+
+def _log_of(store: Path) -> Path:
+    """DuckDB takes what follows a ? for a query string."""
+    before, mark, after = str(store).partition("?")
+    return Path(f"{before}.wal{mark}{after}")

@@ -5,9 +5,10 @@ set repeated = ranked.repeated
 from (
     select
         document_id,
+        coalesce(lm_sources.named_split, lm_documents.named_split) as named_for,
         dedupe and tokens > 0 and 1 < row_number() over (
             partition by token_hash, sentences, tokens
-            order by nullif(named_split, 0) desc nulls last, dedupe, named_split nulls last, document_id
+            order by nullif(named_for, 0) desc nulls last, dedupe, named_for nulls last, document_id
         ) as repeated
     from lm_documents
     join lm_sources using (source_id)

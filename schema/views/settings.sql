@@ -2,4 +2,4 @@
 -- name: The setting's name
 -- value: Its value, as text
 create or replace view settings as
-select name, value from lm_settings;
+select name, value from lm_settings where not starts_with(name, 'lm_');

@@ -5,4 +5,5 @@
 create or replace view sources as
 select name as source, content_hash, {{ splits }}[named_split + 1] as named_split, superseded
 from lm_sources
+where retired_in is null
 order by source_id;

@@ -1,0 +1,1 @@
+"""Where bytes or rows come from: folders, URLs, archives, databases and memory."""
