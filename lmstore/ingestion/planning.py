@@ -222,6 +222,9 @@ def _reading(file: Found, known: Source | None, is_same_content: bool) -> Readin
         inherited = inherited._replace(format=format_of(name), format_given=False)
     if not is_same_content:
         inherited = inherited._replace(encoding=DEFAULT_ENCODING)
+        # Format 2 knew none of these, and took such a file for plain text.
+        if not inherited.format_given and format_of(name) in ("html", "xml", "subtitles"):
+            inherited = inherited._replace(format=format_of(name))
     reading = file.input.reading(inherited)
     # Bytes that were valid UTF-8 are UTF-8, whichever encoding their neighbours need.
     if is_same_content and old.encoding == DEFAULT_ENCODING:

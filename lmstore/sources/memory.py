@@ -82,7 +82,8 @@ def _is_pipe(path: str) -> bool:
 def _records(texts: Any) -> Iterable[Any]:
     import pyarrow as pa
 
-    from lmstore.readers.columnar import ROWS_AT_ONCE, records_in
+    from lmstore.readers.columnar import records_in
+    from lmstore.readers.reading import ROWS_AT_ONCE
 
     if isinstance(texts, str | bytes):
         return [texts]
