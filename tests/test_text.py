@@ -7,6 +7,7 @@ import os
 import random
 import subprocess
 import sys
+import tracemalloc
 import unicodedata
 
 import pyarrow as pa
@@ -20,7 +21,7 @@ import lmstore
 from lmstore.cli.rows import Format, print_rows
 from lmstore.runtime.arrays import as_lists
 from lmstore.settings import PRETOKENIZED, Settings
-from lmstore.text.hashing import hash_words
+from lmstore.text.hashing import hash_sentences, hash_words
 from lmstore.text.stream import BLOCK
 from lmstore.text.tokenizer import batch_of, tokenize, tokens_of
 
@@ -308,6 +309,19 @@ def test_long_repetitive_text_is_tokenized_whole(unit):
     assert sum(len(token) for sentence in tokens_of(text, Settings()) for token in sentence) == len(
         text.replace(" ", "")
     )
+
+
+@pytest.mark.parametrize("options", [{}, PRETOKENIZED])
+@pytest.mark.parametrize(("unit", "factor"), [(b"\n", 1), (b"a ", 8)])
+def test_arrays_stay_in_proportion_to_the_text(options, unit, factor):
+    tokens_of("Load the libraries. Then measure.", Settings())
+    text = unit * 4_000_000 + b"\0"
+    tracemalloc.start()
+    stream, _ = tokenize(text, Settings(**options))
+    hash_sentences(hash_words(stream.types), as_lists(stream.ids, stream.offsets))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < factor * len(text)
 
 
 def test_every_language_file_loads():

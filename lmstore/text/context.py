@@ -36,6 +36,7 @@ class Text:
         return places_where(_is_in(self.types, words), self.ids)
 
     def paragraph_of(self, places: Ints) -> Ints:
+        """The number of the paragraph that each place is in."""
         return np.searchsorted(self.paragraph_starts, places.astype(np.int32), "right") - 1
 
     def apply(self, rule: Callable[["Tokens"], Ints], places: Ints) -> Ints:
@@ -71,6 +72,7 @@ class Tokens:
         return Tokens(self.text, places, self._paragraphs)
 
     def only(self, kept: Flags | Ints) -> "Tokens":
+        """Some of these tokens, chosen by flags or by position."""
         return Tokens(self.text, self.places[kept], self._paragraphs[kept])
 
     def past(self, passes: Callable[["Tokens"], Flags], most: int) -> "Tokens":
@@ -85,6 +87,7 @@ class Tokens:
 
     @cached_property
     def paragraph_start(self) -> "Tokens":
+        """The first token of each one's paragraph."""
         return self.at(self.text.paragraph_starts.take(self._paragraphs))
 
     @cached_property
@@ -100,10 +103,12 @@ class Tokens:
 
     @property
     def opens_sentence(self) -> Flags:
+        """Whether a sentence is so far known to start at the token."""
         return self.text.opens_sentence.take(self.places, mode="clip") & ~self.blank
 
     @property
     def opens_line(self) -> Flags:
+        """Whether the token is the first of its line."""
         starts = self.text.line_starts
         return starts.take(np.searchsorted(starts, self.places), mode="clip") == self.places
 
@@ -133,9 +138,11 @@ class Tokens:
         return self._test(is_unspaced)
 
     def match(self, pattern: str) -> Flags:
+        """Whether the token holds a match of an RE2 pattern."""
         return self._test(lambda types: flags(pc.match_substring_regex(types, pattern)))
 
     def among(self, words: Iterable[str]) -> Flags:
+        """Whether the token is one of these words, or of a string's characters."""
         return self._test(lambda types: _is_in(types, words))
 
     def _test(self, test: Callable[[pa.StringArray], Flags]) -> Flags:
