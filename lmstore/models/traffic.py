@@ -21,6 +21,8 @@ Counts = Callable[[int], Iterable[tuple[list[Ints], Ints]]]
 ByLength = dict[int, np.ndarray]
 """For each length, one value for each n-gram."""
 
+_DISCOUNT = 0.75
+"""In new text, an n-gram occurs about this much less often than its count."""
 _ROUNDS = 4
 _MOST_HELD_BYTES = 4_000_000
 
@@ -80,7 +82,7 @@ class Links:
 
 
 def counted(links: Links, counts: Counts) -> ByLength:
-    """How often each context occurs in the model's own text."""
+    """How often each context occurs in text like the model's own, going by its counts."""
     arrays, frequencies = links.arrays, links.zeros(range(1, links.order))
     for n in frequencies:
         for words, occurrences in counts(n):
@@ -93,7 +95,7 @@ def counted(links: Links, counts: Counts) -> ByLength:
                     break
                 rows, found = level.find(rows * listed, column, len(arrays.lexicon))
                 listed &= found
-            frequencies[n][rows[listed]] = occurrences[listed]
+            frequencies[n][rows[listed]] = occurrences[listed] - _DISCOUNT * (n > 1)
     frequencies[1][arrays.lexicon.end] = 0
     return frequencies
 
