@@ -19,7 +19,7 @@ from lmstore.text.cleaning import cleaned
 Lines: TypeAlias = str | Iterable[str | None] | pa.Array | pa.ChunkedArray
 """One text, or any column or iterable of them."""
 
-_BYTES_PER_BATCH = 500_000
+_BYTES_PER_BATCH = 1_000_000
 _BYTES_PER_LINE = 10
 _KENLM_SPACES = b" \t\n\v\f\r\0"
 
