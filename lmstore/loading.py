@@ -2,9 +2,10 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from lmstore.errors import LmstoreError, UsageError
+from lmstore.models.options import LoadOptions
 from lmstore.runtime.budget import Budget
 from lmstore.settings import TEXT_OPTIONS, given_settings
 
@@ -12,13 +13,13 @@ if TYPE_CHECKING:
     from lmstore.models.model import Model
 
 
-def load_model(path: str | os.PathLike[str], **options: Any) -> "Model":
+def load_model(path: str | os.PathLike[str], **chosen: Unpack[LoadOptions]) -> "Model":
     """The model of a store, an ARPA file or a .lm file, which is known by its content.
 
     All take `memory` and `threads`. A store takes the options of `Store.model`, and an ARPA file
     takes text settings such as `lowercase`.
     """
-    options = {name: value for name, value in options.items() if value is not None}
+    options: dict[str, Any] = {name: value for name, value in chosen.items() if value is not None}
     text = given_settings({name: options.pop(name) for name in TEXT_OPTIONS if name in options})
     memory, threads = options.pop("memory", None), options.pop("threads", None)
     if not os.path.exists(path):
@@ -35,9 +36,7 @@ def load_model(path: str | os.PathLike[str], **options: Any) -> "Model":
     from lmstore.models.files import open_model_file
 
     if unusable := options.keys() - {"partial"}:
-        raise UsageError(
-            f"{path} is a finished model, so {min(unusable)} cannot be chosen for it"
-        )
+        raise UsageError(f"{path} is a finished model, so {min(unusable)} cannot be chosen for it")
     return open_model_file(Path(path), text, Budget.of(memory, threads).threads)
 
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
@@ -13,6 +13,7 @@ from lmstore.analytics.corpus import Corpus
 from lmstore.errors import LmstoreError, UsageError, check_choice, check_range
 from lmstore.models.estimator import Estimator, has_text
 from lmstore.models.evaluation import Evaluation
+from lmstore.models.options import EstimateOptions, ModelOptions
 from lmstore.models.parameters import DEFAULT_SMOOTHING, parameters_by_method
 from lmstore.readers.formats import extension_of
 from lmstore.runtime.budget import Budget
@@ -78,12 +79,13 @@ class Store(Corpus):
         order: int | None = None,
         smoothing: str = DEFAULT_SMOOTHING,
         partial: bool = False,
-        **options: Any,
+        **options: Unpack[EstimateOptions],
     ) -> "StoredModel":
         """A model trained on train. Options are the method's parameters, and those of `counts`.
 
-        It loads whole when first asked to score, predict or generate. With `partial`, each short
-        question loads only what it needs, which is quicker for one question and slower for many.
+        It is made whole, in a temporary file, when first asked to score, predict or generate.
+        With `partial`, each short question loads only what it needs, which is quicker for one
+        question and slower for many.
         """
         from lmstore.models.stored import StoredModel
 
@@ -153,7 +155,7 @@ class Store(Corpus):
         replace: bool = False,
         prune: Sequence[int] | str | None = None,
         max_ngrams: int | None = None,
-        **model: Any,
+        **model: Unpack[ModelOptions],
     ) -> "Exported | None":
         """By extension: a model as .lm or .arpa, or the counts of a split as .counts or .parquet.
 
@@ -171,9 +173,10 @@ class Store(Corpus):
                     "the text, make a store with --ratios 100,0,0"
                 )
             return self.model(**model).export(name, replace, prune, max_ngrams)
-        order = model.pop("order", self.settings.order)
+        order = model.pop("order", None)
+        order = self.settings.order if order is None else order
         check_range("order", order, 1, self.settings.order)
-        given = model | {"prune": prune, "max_ngrams": max_ngrams}
+        given = {**model, "prune": prune, "max_ngrams": max_ngrams}
         if chosen := [
             option for option, value in given.items() if value not in (None, DEFAULT_SMOOTHING)
         ]:
@@ -205,7 +208,7 @@ class Store(Corpus):
         rows = self._rows(f"from keywords_against('lm_reference', {literal(split)})", limit)
         return self.connection.from_arrow(rows.to_arrow_table())
 
-    def correct(self, lines: str | Iterable[str], **model: Any) -> "pa.Table":
+    def correct(self, lines: str | Iterable[str], **model: Unpack[ModelOptions]) -> "pa.Table":
         """One row per line: its `text`, and the text with its spelling `corrected`."""
         return self.model(**model).correct(lines)
 

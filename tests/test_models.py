@@ -122,6 +122,7 @@ def test_counts_export(make_store, tmp_path):
     assert sorted(lines) == ["</s>\t2", "<s>\t2", "<s> a\t2", "a\t3", "a </s>\t2", "a a\t1"]
     store.export(tmp_path / "test.parquet", split="test")
     assert pq.read_table(tmp_path / "test.parquet")["count"].to_pylist() == [1] * 5
+    assert pq.read_metadata(tmp_path / "test.parquet").metadata[b"generator"] == b"lmstore"
     assert "--replace" in run("export", store.path, tmp_path / "test.parquet", code=1).stderr
 
 

@@ -39,7 +39,7 @@ def test_cut_offs_give_the_model_of_lmplz(wikitext, lines, tmp_path, cuts):
 def test_a_size_limit_beats_cut_offs_of_that_size(wikitext, lines, tmp_path):
     kenlm = pytest.importorskip("kenlm")
     stored = wikitext.model(3)
-    size = sum(stored.export(tmp_path / "cut.lm", prune=[0, 2]).ngrams)
+    size = sum(stored.export(tmp_path / "cut.lm", prune=[0, 10]).ngrams)
     by_count = lmstore.load_model(tmp_path / "cut.lm").total(lines).perplexity
     stored.export(tmp_path / "whole.arpa")
     for model in (stored, lmstore.load_model(tmp_path / "whole.arpa")):

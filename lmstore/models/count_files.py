@@ -35,7 +35,7 @@ def export_counts(
     rows = f"select * replace ({count} as count) from ngrams where n <= {order} and {count} > 0"
     with new_file(path, replace, made_from=[store]) as unfinished:
         if is_parquet:
-            options = "format parquet, use_tmp_file false"
+            options = "format parquet, kv_metadata {generator: 'lmstore'}"
             session.execute(f"copy ({rows}) to {literal(unfinished)} ({options})")
             return
         with open_binary(str(unfinished), "wb") as file:

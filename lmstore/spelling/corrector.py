@@ -1,24 +1,23 @@
 """Noisy-channel spelling correction: the likeliest intended word, given context and typing."""
 
 import re
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from math import log2
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from lmstore.errors import LmstoreError
-from lmstore.ingestion.job import ingest
+from lmstore.ingestion.commands import ingest
 from lmstore.models.model import Model
 from lmstore.models.sentences import Lines, batches_of
 from lmstore.runtime.arrays import as_lists, offsets_of, sum_runs
 from lmstore.runtime.budget import MINIMUM_MEMORY
+from lmstore.runtime.scratch import scratch_folder
 from lmstore.schema import END, MARKERS, START
 from lmstore.spelling.channel import CLITIC, Channel
 from lmstore.spelling.surface import cased_like, is_acronym, is_word, rewritten
@@ -181,8 +180,8 @@ class Corrector:
 def _spelling_model(forms: list[str]) -> Model:
     """A character model of the vocabulary, which tells a plausible new word from a typo."""
     sample = forms[:: len(forms) // _SPELLING_SAMPLE + 1] or ["a"]
-    with tempfile.TemporaryDirectory(prefix="lmstore-") as folder:
-        path = Path(folder, "spellings.duckdb")
+    with scratch_folder() as folder:
+        path = folder / "spellings.duckdb"
         ingest(
             path,
             texts=["\n".join(sample)],
