@@ -26,6 +26,7 @@ FILES = {
     "blank-lines.NDJSON": "\n" + JSON_LINES.replace("\n", "\n \n").replace("text", "Text"),
     "a.json": json.dumps(RECORDS, indent=2),
     "lines.json": JSON_LINES,
+    "array.jsonl": json.dumps(RECORDS, indent=2),
     "a.csv": CSV,
     "semicolons.CSV": (
         'sep=;\n\n Text ; year\n"Café ""one"", then; more.";1999\n;\n"Two.\nLines here.";2000'
@@ -128,7 +129,6 @@ def test_a_wrong_encoding_names_the_offset(store, tmp_path):
         ),
         ("a.jsonl", '{"text": {"en": "a"}}', "line 1 holds dict"),
         ("a.jsonl", '{"t": {"en": "a"}}', "its fields are 't.en'"),
-        ("a.jsonl", '[\n{"text": "a"}\n]', "--input-format json"),
         ("a.jsonl", '{"text": "a", "b": ' + "[" * 500 + "]" * 500 + "}", "limit of 200 levels"),
         ("a.json", '[{"text": "a", "b": ' + "[" * 500 + "]" * 500 + "}]", "limit of 200 levels"),
         ("a.csv", "text," + ",".join(f"c{n}" for n in range(50_000)), "limit of 20,000 columns"),

@@ -1,8 +1,11 @@
-"""What each format gives, and what is refused. The files in `files/` stand for public corpora."""
+"""What each format gives, and what is refused."""
 
 import bz2
+import csv
 import datetime as dt
 import gzip
+import io
+import itertools
 import json
 import lzma
 import random
@@ -10,7 +13,6 @@ import tracemalloc
 import uuid
 import zipfile
 from decimal import Decimal
-from pathlib import Path
 
 import openpyxl
 import pyarrow as pa
@@ -121,6 +123,11 @@ XML = {
         [["One."], ["Two."]],
         [{"n": "1"}, {"n": "2"}],
     ),
+    "other scripts": (
+        "<корпус><абзац>Один.</абзац><文><![CDATA[a<b <文>]]> <![x]></文></корпус>",
+        [["Один.", "a<b <文> <![x]>"]],
+        [{}],
+    ),
     "any other": (
         "<play><act><cast>Miller</cast><line>Who <aside2>is</aside2> it?</line></act></play>",
         [["Miller", "Who is it?"]],
@@ -225,7 +232,7 @@ def test_a_workbook(tmp_path):
     found = Documents(tmp_path / "a.xlsx")
     assert found.texts == ["One.", "1984", ""]
     assert found.metadata == [
-        {"column1": None, "day": "2024-05-01", "sheet": "May"},
+        {"day": "2024-05-01", "sheet": "May"},
         {"n": 2.5, "sheet": "June"},
         {"n": 3, "sheet": "June"},
     ]
@@ -246,6 +253,7 @@ def test_a_workbook(tmp_path):
         ("id,body\n1,One.\n2,Two.", {"text_field": "2"}),
         (",0,1\n0,x,One.\n1,y,Two.", {"text_field": "1"}),
         ("1;One.\n2;Two.", {"text_field": "2", "no_header": True}),
+        ("Title\n\n1,One.\n2,Two.", {"text_field": "2", "no_header": True}),
         ("One.\nTwo.", {"no_header": True}),
     ],
 )
@@ -253,9 +261,11 @@ def test_layouts_of_a_table(tmp_path, content, options):
     assert Documents(tmp_path / "a.csv", content, **options).texts == ["One.", "Two."]
 
 
-def test_any_table_that_the_csv_module_writes_is_read_back(tmp_path):
-    import csv
+def test_a_record_is_not_taken_for_a_header(tmp_path):
+    assert "--no-header" in refusal(tmp_path / "a.csv", "ham,Ok then\nham,Later", text_field="2")
 
+
+def test_any_table_that_the_csv_module_writes_is_read_back(tmp_path):
     generator = random.Random(1)
     for trial in range(150):
         name, delimiter = generator.choice([("a.csv", ","), ("a.csv", ";"), ("a.tsv", "\t")])
@@ -305,6 +315,16 @@ def test_json_values_stay_as_they_are(tmp_path, layout, monkeypatch):
     assert found.texts == ["a b"] * 3
     assert repr(found.metadata) == repr([each | {"nan": None} for each in fields])
     assert len(found.notes) == 2
+
+
+def test_json_lines_of_nearly_one_shape_keep_their_values(tmp_path):
+    generator = random.Random(2)
+    values = [1, 1.0, 0.1 + 0.2, 1e-320, 2**63, True, None, "1", "2020-01-01", 'é"\n', [], [1], {}]
+    values += [[1.5, 2], {"a": 1}, {"a": None}, [{"a": "x"}], [{}], -0.0, [None], [[]]]
+    for first, second in itertools.product(values, repeat=2):
+        fields = [{"v": first, "x": generator.random()}, {"v": second, "x": generator.random()}]
+        content = json_lines(*({"text": "a"} | each for each in fields))
+        assert repr(Documents(tmp_path / "a.jsonl", content).metadata) == repr(fields)
 
 
 def test_every_parquet_type_is_metadata(tmp_path):
@@ -373,14 +393,9 @@ def test_bad_records(tmp_path, name, content, lines):
 
 
 def office_file(part):
-    path = Path(part)
-
-    def write(folder):
-        with zipfile.ZipFile(folder / "zip", "w") as archive:
-            archive.writestr(path.as_posix(), "<a/>")
-        return (folder / "zip").read_bytes()
-
-    return write
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr(zipfile.ZipInfo(part), "<a/>")
+    return file.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -391,7 +406,7 @@ def office_file(part):
         ("a.docx", office_file("word/document.xml"), "a Word document"),
         ("a.csv", office_file("xl/workbook.xml"), "--input-format xlsx"),
         ("a.png", b"\x89PNG\r\n\x1a\n\0\0", "an image"),
-        ("a.txt", gzip.compress(b"One."), ".gz"),
+        ("a.txt", gzip.compress(b"One.", mtime=0), ".gz"),
         ("a.bin", random.Random(1).randbytes(3000), "binary data"),
         ("a.arpa", b"\n\\data\\\nngram 1=3\n", "an ARPA model"),
         ("a.parquet", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
@@ -404,7 +419,7 @@ def office_file(part):
     ids=lambda value: str(value)[:12],
 )
 def test_a_file_is_named_for_what_it_is(tmp_path, name, content, message):
-    found = refusal(tmp_path / name, content(tmp_path) if callable(content) else content)
+    found = refusal(tmp_path / name, content)
     assert message in found and "--encoding" not in found
 
 

@@ -7,27 +7,20 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from lmstore.readers.reading import ROWS_AT_ONCE
 
 __all__ = ["ROWS_AT_ONCE"]
+_MOST_FIELDS = 100
+"""With more, a block has too few records for columns to pay."""
 
 
 def json_of(values: Sequence[Any]) -> list[str]:
     return [
-        to_json(value, inf_nan_mode="null", bytes_mode="base64", fallback=_plain).decode()
+        to_json(value, inf_nan_mode="null", bytes_mode="base64", fallback=str).decode()
         for value in values
     ]
-
-
-def _plain(value: Any) -> Any:
-    """For the values that JSON has no form for."""
-    if type(value).__name__ in ("NAType", "NaTType"):
-        return None
-    if isinstance(value, memoryview):
-        return bytes(value)
-    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def json_rows(columns: Mapping[str, pa.Array], count: int) -> list[str]:
@@ -106,6 +99,57 @@ def _value_or_text(scalar: pa.Scalar) -> Any:
             if "out of range" not in (text := scalar.cast(pa.string()).as_py()):
                 return text
         return scalar.value
+
+
+def columns_of_json(lines: str) -> pa.RecordBatch | None:
+    """JSON Lines as columns, or None unless each value would come back exactly as it is written.
+
+    The types are the first record's, since Arrow's own guesses turn strings into times.
+    """
+    from pyarrow import json
+
+    try:
+        first = from_json(lines.partition("\n")[0])
+        if not isinstance(first, dict) or not 0 < len(first) <= _MOST_FIELDS:
+            return None
+        source = lines.encode()
+        table = json.read_json(
+            pa.BufferReader(source),
+            json.ReadOptions(use_threads=False, block_size=len(source) + 1),
+            json.ParseOptions(pa.schema(pa.infer_type([first])), unexpected_field_behavior="error"),
+        )
+        (batch,) = table.to_batches()
+        batch.validate(full=True)
+    except (pa.ArrowException, TypeError, ValueError, OverflowError):
+        return None
+    is_exact = all(map(_is_exact, batch.columns)) and "__index_level_" not in "".join(first)
+    return batch if is_exact else None
+
+
+def _is_exact(column: pa.Array) -> bool:
+    """A null may stand for an absent field, and 1.0 for 1."""
+    if column.null_count:
+        return False
+    if pa.types.is_struct(column.type):
+        return column.type.num_fields > 0 and all(map(_is_exact, column.flatten()))
+    if pa.types.is_list(column.type):
+        return _is_exact(column.flatten())
+    return not (pa.types.is_floating(column.type) and pc.equal(pc.floor(column), column).true_count)
+
+
+def valid_text(column: pa.Array) -> pa.StringArray | None:
+    """A column of text as strings, with nulls as empty ones. None for any other column."""
+    if column.type not in (pa.string(), pa.large_string(), pa.string_view()):
+        return None
+    try:
+        column.validate(full=True)
+        return column.cast(pa.string()).fill_null("")
+    except pa.ArrowException:
+        return None
+
+
+def joined(texts: pa.StringArray, separator: str) -> str:
+    return pc.binary_join(pa.ListArray.from_arrays([0, len(texts)], texts), separator)[0].as_py()
 
 
 def batch_of(rows: Sequence[Mapping[str, Any]]) -> pa.RecordBatch:

@@ -25,7 +25,7 @@ def open_binary(source: Content | str, mode: Any = "rb") -> Iterator[IO[bytes]]:
     """Compresses or decompresses as the name's ending says. Only a path can be written."""
     if isinstance(source, str):
         path = source
-        source = Content(path, lambda: open(path, mode))
+        source = Content(path, lambda: open(path, mode))  # noqa: SIM115
     compression = compression_of(source.name)
     with source.open() as stored:
         if compression is None:

@@ -66,6 +66,11 @@ def decoded(binary: IO[bytes], encoding: str, errors: str = "strict") -> Iterato
         raise UnreadableSource(f"{error}: name the file's encoding with --encoding") from error
 
 
+def start_of(content: Content, encoding: str) -> str:
+    with open_text(content, encoding, "replace") as file:
+        return file.read(BATCH_SIZE).lstrip(BYTE_ORDER_MARK)
+
+
 def undecoded(text: str, line: int, encoding: str) -> BadRecord | None:
     """For a record that was decoded with `surrogateescape`, and holds a byte that is not valid."""
     if text.isascii() or not (found := re.search("[\udc80-\udcff]", text)):
@@ -99,8 +104,8 @@ def lines(file: IO[str]) -> Iterator[str]:
         yield without_nul(line).removeprefix(BYTE_ORDER_MARK)
 
 
-def line_blocks(file: IO[str]) -> Iterator[tuple[int, list[str]]]:
-    """Many lines at a time, without their ends, after the number of the first.
+def line_blocks(file: IO[str]) -> Iterator[tuple[range, str]]:
+    """Many whole lines at a time, after their numbers.
 
     A stray NUL is let through. A block that is all blank comes as one blank line.
     """
@@ -110,21 +115,18 @@ def line_blocks(file: IO[str]) -> Iterator[tuple[int, list[str]]]:
         if len(rest) + len(block) - block.rfind("\n") - 1 > LONGEST_UNIT:
             number += block.count("\n")
             raise too_long(f"line {number}")
-        block += rest
+        block = (block + rest.removesuffix("\n") if rest else block.removesuffix("\n")).replace(
+            BYTE_ORDER_MARK, ""
+        )
         if "\0" in block and block.count("\0") > 2 + len(block) // 10:
             without_nul(block)
-        if block.isspace():
-            yield number, [""]
-            number += block.count("\n")
-        else:
-            found = block.replace(BYTE_ORDER_MARK, "").removesuffix("\n").split("\n")
-            yield number, found
-            number += len(found)
+        numbers = range(number, number := number + block.count("\n") + 1)
+        yield (numbers[:1], "") if block.isspace() else (numbers, block)
 
 
 def numbered_lines(file: IO[str]) -> Iterator[tuple[int, str]]:
-    for first, block in line_blocks(file):
-        yield from enumerate(block, first)
+    for numbers, block in line_blocks(file):
+        yield from zip(numbers, block.split("\n"), strict=True)
 
 
 def without_nul(text: str) -> str:

@@ -52,6 +52,8 @@ def read(content: Content, reading: Reading, usual: str) -> Iterator[Item]:
     records = first_rows[header.skipped :]
     row_names = _row_names(head, first_rows, header, delimiter)
     start = first_rows[header.skipped - 1] if header.skipped else Row(0, [])
+    if bad := undecoded("".join(header.names), start.line, reading.encoding):
+        raise UnreadableSource(bad.reason)
     # The header is parsed again with the rest, since its cells may hold line ends.
     rest = chain((line for line in head if line[0] >= start.line), lines)
     names = [*row_names, *header.names]
@@ -146,7 +148,7 @@ def _records(
         line, cells = row
         text = "".join(cells)
         if len(cells) != width and not _fits(cells, width):
-            if not is_comment(row) or len(cells) > 1:
+            if len(cells) > 1 or not cells[0].startswith(("# ", "```")):
                 yield BadRecord(
                     line,
                     f"line {line} has {len(cells)} fields, and the "
@@ -154,7 +156,7 @@ def _records(
                     f"give every field, and quote text that holds {delimiter!r}",
                 )
             else:
-                yield Note("Comment lines that start with # were skipped.")
+                yield Note("Comment lines among the rows were skipped.")
         elif not text.isascii() and (bad := undecoded(text, line, encoding)):
             yield bad
         # Files that were joined together repeat their header.

@@ -132,6 +132,8 @@ def _wide_encoding(head: bytes) -> str | None:
         return "utf-32"
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
+    if head[:4000].count(0) < max(2, len(head[:4000]) // 30):
+        return None
     for encoding in ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"):
         text = head[:4000].decode(encoding, "replace")
         is_spaced = sum(map(text.count, " \n,")) > len(text) // 30

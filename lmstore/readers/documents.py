@@ -119,8 +119,10 @@ def _of_part(part: Part, path_fields: Mapping[str, str], names: FieldNames) -> P
 def _of_records(
     records: Records, text_field: str, path_fields: Mapping[str, str], names: FieldNames
 ) -> Piece:
+    from lmstore.readers.columnar import joined
+
     describe = _metadata_of_dicts if isinstance(records.rows, list) else _metadata_of_columns
-    text = END_OF_DOCUMENT.join([*records.texts, ""])
+    text = joined(records.texts, END_OF_DOCUMENT) + END_OF_DOCUMENT
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return Piece(text, describe(records.rows, text_field, path_fields, names), records.ids)

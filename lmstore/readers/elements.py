@@ -7,7 +7,6 @@ parser is the standard library's tolerant one, which also never opens anything t
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from html import unescape
 from html.parser import HTMLParser
 from itertools import chain
 
@@ -27,7 +26,7 @@ _RECORDS = _names("article document entry item message page post record review r
 """These are documents under the root, under a feed's channel or under their own plural."""
 _FEEDS = _names("channel feed rdf")
 _FEED_TEXTS = ("encoded", "content", "description", "summary")
-_TITLES = _names("title headline head p")
+_BESIDE_TEXT = _names("title headline head body content p")
 _METADATA = _names(
     """author category categories comments companies contributor created creator date date_time
     docid docno doctype enclosure exchanges fileid guid id lang language link ns orgs people places
@@ -41,6 +40,11 @@ _INLINE = _names(
 _WORDS = _names("w wf tok token")
 _PROSE = _names("p s l seg")
 _BLOCKS = BLOCKS | _names("head item l lg note s sp speaker stage text title")
+_TAG = r"[\w:.-]++(?:\s*/?>|\s+[\w:.-]+\s*=)"
+# Decoded text holds neither a NUL nor a byte order mark, so they can stand in while it is parsed.
+_NO_TAG = "\0"
+_ASCII = "x\ufeff"
+"""The parser knows a tag only if its name starts with an ASCII letter."""
 _DEEPEST = 1_000
 _LONGEST_ENTITY = 1_000
 
@@ -106,7 +110,16 @@ def _expanded(text: str, entities: dict[str, str]) -> str:
             raise too_long("the text that its entities stand for")
         text = re.sub(r"&([\w.-]+);", lambda found: entities.get(found[1], found[0]), text)
     # Dumps leave `a<b` and `<me@example.org>` in their text.
-    return re.sub(r"<(?=[A-Za-z])(?![\w:.-]++(?:\s*/?>|\s+[\w:.-]+\s*=))", "&lt;", text)
+    text = re.sub(rf"<(?=[A-Za-z]|!\[(?!CDATA))(?!{_TAG})", _NO_TAG, text)
+    return (
+        text
+        if text.isascii()
+        else re.sub(rf"(</?)(?=[^\W\0-\x7f])(?={_TAG})", rf"\1{_ASCII}", text)
+    )
+
+
+def _as_written(text: str) -> str:
+    return text.replace(_NO_TAG, "<").replace(_ASCII, "")
 
 
 class _Parser(HTMLParser):
@@ -123,7 +136,7 @@ class _Parser(HTMLParser):
         self._has_records = False
 
     def handle_starttag(self, tag: str, attributes: list[tuple[str, str | None]]) -> None:
-        name, parent = tag.rpartition(":")[2], self._open[-1]
+        name, parent = _as_written(tag).rpartition(":")[2], self._open[-1]
         if name in ("lb", "br"):
             self._add("" if ("break", "no") in attributes else "\n")
             return
@@ -137,7 +150,11 @@ class _Parser(HTMLParser):
             )
         document = self._document
         if document is self._outside and not parent.unseen and self._starts_document(name):
-            values = {key: value or "" for key, value in attributes if not key.startswith("xmlns")}
+            values = {
+                key: _as_written(value or "")
+                for key, value in attributes
+                if not key.startswith("xmlns")
+            }
             in_feed = parent.name in _FEEDS
             self._document = _Document(self.getpos()[0], len(self._open), values, in_feed=in_feed)
             self._open.append(_Element(name, chosen=name == self._wanted))
@@ -148,8 +165,8 @@ class _Parser(HTMLParser):
         )
         if self._is_at_top() and not is_inline:
             document.sections.append((name, []))
-            if name == "link" and not self._open[-1].has_text:
-                document.sections[-1][1].append(dict(attributes).get("href") or "")
+            if name == "link" and document.in_feed:
+                document.sections[-1][1].append(_as_written(dict(attributes).get("href") or ""))
         self._add(" " if name in _WORDS else "" if is_inline else "\n\n")
         is_alternative = parent.name == "choice" and name in ("sic", "orig", "abbr")
         element = _Element(
@@ -162,7 +179,7 @@ class _Parser(HTMLParser):
         self._open.append(element)
 
     def handle_endtag(self, tag: str) -> None:
-        name = tag.rpartition(":")[2]
+        name = _as_written(tag).rpartition(":")[2]
         depth = len(self._open) - 1
         while depth and self._open[depth].name != name:
             depth -= 1
@@ -182,7 +199,7 @@ class _Parser(HTMLParser):
             self._document = self._outside = _Document(self.getpos()[0])
 
     def handle_data(self, data: str) -> None:
-        element = self._open[-1]
+        data, element = _as_written(data), self._open[-1]
         if not data.isspace():
             element.has_text = True
         elif not element.has_text:
@@ -261,7 +278,7 @@ def _fields(document: _Document, text_field: str, wanted: str) -> dict[str, str]
         texts = {"title", *filled[:1]}
         sections = [(name, text) for name, text in sections if name not in filled[1:]]
     elif "text" in present:
-        texts = {"text", "", *_TITLES}
+        texts = {"text", "", *_BESIDE_TEXT}
     else:
         texts = present - _METADATA
     fields, paragraphs = dict(document.attributes), []
@@ -269,7 +286,7 @@ def _fields(document: _Document, text_field: str, wanted: str) -> dict[str, str]
         if name in texts:
             paragraphs.append(without_html(text) if document.in_feed else text)
         if name and (name not in texts or name in ("title", "headline")) and name != wanted:
-            fields.setdefault(name, unescape(" ".join(text.split())))
+            fields.setdefault(name, " ".join(text.split()))
     in_attribute = field_named(text_field, document.attributes)
     if paragraphs or document.has_chosen or not (wanted or in_attribute):
         fields[text_field] = "\n\n".join(paragraphs)

@@ -44,6 +44,10 @@ def header_of(rows: Sequence[Row], reading: Reading) -> Header | None:
         names = _names(rows[place])
         if not 0 < int(wanted) <= len(names) or not all(map(_is_like_a_name, names)):
             return None
+        # A class label looks like a name, but it comes again below.
+        below = (zip(names, row.cells, strict=False) for row in rows[place + 1 :])
+        if any(name == cell for row in below for name, cell in row):
+            return None
         return Header(names, place + 1, [_BY_POSITION] + [SKIPPED_TITLE] * (place > 0))
     found = _row_that_names(wanted, rows)
     if found is None:
@@ -76,7 +80,7 @@ def usual_width(rows: Sequence[Row]) -> int:
 
 
 def is_comment(row: Row) -> bool:
-    return row.cells[0].lstrip().startswith("#")
+    return row.cells[0].lstrip().startswith(("#", "```"))
 
 
 def _numbered(rows: Sequence[Row], wanted: str) -> Header | None:
@@ -86,10 +90,11 @@ def _numbered(rows: Sequence[Row], wanted: str) -> Header | None:
         names = [wanted]
     if not (field_named(wanted, names) or (wanted.isdecimal() and 0 < int(wanted) <= width)):
         return None
-    comments = 0
-    while comments < len(rows) and is_comment(rows[comments]) and len(rows[comments].cells) < width:
-        comments += 1
-    return Header(names, comments, [SKIPPED_TITLE] * (comments > 0))
+    first = next(place for place, row in enumerate(rows) if len(row.cells) >= width)
+    titles = rows[:first]
+    is_apart = titles and titles[-1].line < rows[first].line - 1
+    skipped = first if is_apart or all(map(is_comment, titles)) else 0
+    return Header(names, skipped, [SKIPPED_TITLE] * (skipped > 0))
 
 
 def _row_that_names(wanted: str, rows: Sequence[Row]) -> int | None:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
+from lmstore.errors import UnreadableSource
 from lmstore.readers.compression import open_binary
 from lmstore.readers.content import Content
 from lmstore.readers.decoding import LONGEST_UNIT, too_long
@@ -19,6 +20,8 @@ _UNSEEN = frozenset(
     """script style template noscript title iframe object audio video canvas svg datalist noembed
     rt rp annotation""".split()  # noqa: SIM905
 )
+_DEEPEST = 100_000
+"""Old pages leave thousands of <font> elements open."""
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 _DECLARATION = re.compile(
     rb"""<(?:\?xml[^>]*encoding|meta\s[^>]*charset)\s*=\s*["']?([\w.:-]+)""", re.I
@@ -73,6 +76,10 @@ class Page:
         return tidied("".join(self._pieces))
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        if len(self._open) > _DEEPEST:
+            raise UnreadableSource(
+                f"its elements are nested past the limit of {_DEEPEST:,} levels: close them"
+            )
         _, unseen, keeps_lines = self._open[-1]
         unseen = unseen or tag in _UNSEEN
         # A page may hide its whole body until a script has run.

@@ -20,7 +20,8 @@ class Records(NamedTuple):
     """Good records. Their fields are a list of dicts or an Arrow batch, and still hold the text."""
 
     rows: Any
-    texts: list[str]
+    texts: Any
+    """An Arrow array of strings."""
     ids: list[str]
 
 
@@ -54,14 +55,15 @@ def _too_many(reason: str, allowed: int) -> str:
 
 
 def _records(batch: Batch, reading: Reading, unit: str) -> Iterator[Records | BadRecord | Note]:
-    rows, name = batch.rows, reading.text_field
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    rows = batch.rows
     if isinstance(rows, list) and set(map(type, rows)) != {dict}:
-        rows = [_as_record(row, name) for row in rows]
-    texts = _values(rows, name)
-    ids = _values(rows, reading.id_field) if reading.id_field else []
+        rows = [_as_record(row, reading.text_field) for row in rows]
     problems: dict[int, str] = {}
-    if set(map(type, texts)) != {str} or max(map(len, texts)) > LONGEST_UNIT:
-        texts = _converted(texts, _text_of, problems)
+    texts = _texts(rows, reading.text_field, problems)
+    ids = _values(rows, reading.id_field) if reading.id_field else []
     ids = list(map(str, ids)) if set(map(type, ids)) == {int} else _converted(ids, _id, problems)
     for place, problem in sorted(problems.items()):
         line = batch.lines[place]
@@ -76,22 +78,38 @@ def _records(batch: Batch, reading: Reading, unit: str) -> Iterator[Records | Ba
     if problems:
         good = [place not in problems for place in range(len(texts))]
         rows = list(compress(rows, good)) if isinstance(rows, list) else rows.filter(good)
-        texts, ids = list(compress(texts, good)), list(compress(ids, good))
-    if END_OF_DOCUMENT in "".join(texts):
-        texts = [text.replace(END_OF_DOCUMENT, " ") for text in texts]
+        texts, ids = texts.filter(good), list(compress(ids, good))
+    if not len(texts):
+        return
+    if END_OF_DOCUMENT.encode() in pa.concat_arrays([texts]).buffers()[2].to_pybytes():
+        texts = pc.replace_substring(texts, END_OF_DOCUMENT, " ")
         yield _NUL
     if reading.strip_html:
         from lmstore.readers.markup import without_html
 
-        texts = list(map(without_html, texts))
-    if texts:
-        yield Records(rows, texts, ids)
+        texts = pa.array(map(without_html, texts.to_pylist()), pa.string())
+    yield Records(rows, texts, ids)
+
+
+def _texts(rows: Any, path: str, problems: dict[int, str]) -> Any:
+    import pyarrow as pa
+
+    from lmstore.readers.columnar import valid_text
+
+    if not isinstance(rows, list) and rows.column_names.count(path) == 1:
+        column = valid_text(rows[path])
+        if column is not None and column.nbytes <= LONGEST_UNIT:
+            return column
+    texts = _values(rows, path)
+    if set(map(type, texts)) != {str} or max(map(len, texts)) > LONGEST_UNIT:
+        texts = _converted(texts, _text_of, problems)
+    return pa.array(texts, pa.string())
 
 
 def _as_record(row: Any, text_field: str) -> dict[str, Any]:
-    if isinstance(row, Mapping):
-        return dict(row)
-    if isinstance(row, list | tuple) and text_field.isdecimal():
+    if isinstance(row, dict):
+        return row
+    if isinstance(row, list) and text_field.isdecimal():
         return {str(place): value for place, value in enumerate(row, 1)}
     return {text_field: row}
 
@@ -167,9 +185,7 @@ def _text_of(value: Any) -> str:
             value = value.decode()
         except UnicodeDecodeError:
             raise _Unfit("holds bytes that are not UTF-8: decode them first") from None
-    elif hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, list | tuple):
+    if isinstance(value, list):
         value = "\n\n".join(map(_text_of, value))
     if isinstance(value, str):
         if len(value) > LONGEST_UNIT:
@@ -185,7 +201,7 @@ def _text_of(value: Any) -> str:
 
 
 def _is_null(value: Any) -> bool:
-    return value is None or type(value).__name__ == "NAType" or value != value
+    return value is None or value != value
 
 
 def _id(value: Any) -> str:

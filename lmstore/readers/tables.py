@@ -50,7 +50,7 @@ def _tables(found: Iterable[Records | Part | BadRecord | Note]) -> Iterator[Tabl
             skipped.append(item)
         elif isinstance(item, Records):
             fields = batch_of(item.rows) if isinstance(item.rows, list) else item.rows
-            yield Table(fields, pa.array(item.texts, pa.string()), skipped)
+            yield Table(fields, item.texts, skipped)
             skipped = []
         elif isinstance(item, Part) and item.text.strip():
             text = pa.array(filter(str.strip, item.text.split("\n")), pa.string())

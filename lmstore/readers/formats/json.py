@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from lmstore.errors import UnreadableSource
 from lmstore.readers.content import Content
-from lmstore.readers.decoding import BYTE_ORDER_MARK, LONGEST_UNIT, open_text, too_long
+from lmstore.readers.decoding import BYTE_ORDER_MARK, LONGEST_UNIT, open_text, start_of, too_long
 from lmstore.readers.fields import field_named
 from lmstore.readers.formats import jsonl
 from lmstore.readers.json_text import DEEPEST, HALF_CHARACTER, too_deep, without_half_characters
@@ -15,23 +15,20 @@ from lmstore.readers.reading import BATCH_SIZE, Format, Item, Note, Reading, Rec
 from lmstore.settings import Settings
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
+_LONG_NUMBER = r"[0-9](?<![0-9]{2})[0-9]{4000}"
+"""Python refuses to convert these, which the parser does not survive."""
 
 
 def read(content: Content, reading: Reading, settings: Settings) -> Iterator[Item]:
-    if _has_a_record_a_line(content, reading):
-        yield from jsonl.read(content, reading, settings)
-        return
+    """Spark, pandas and Hugging Face all write JSON Lines to files that end in `.json`."""
+    head = start_of(content, reading.encoding)
+    has_lines = re.match(r"\s*\{.*\}[ \t]*\n\s*\{.*\S", head) and not re.search(r'\n\{?\s+"', head)
+    return (jsonl.read_lines if has_lines else read_values)(content, reading)
+
+
+def read_values(content: Content, reading: Reading) -> Iterator[Item]:
     with open_text(content, reading.encoding) as file:
         yield from batched(_records(_events(file), reading.text_field))
-
-
-def _has_a_record_a_line(content: Content, reading: Reading) -> bool:
-    """Spark, pandas and Hugging Face all write JSON Lines to files that end in `.json`."""
-    with open_text(content, reading.encoding, "replace") as file:
-        head = file.read(BATCH_SIZE).lstrip(BYTE_ORDER_MARK)
-    return bool(re.match(r"\s*\{.*\}[ \t]*\n\s*\{.*\S", head)) and not re.search(
-        r"\n\{?\s+\"", head
-    )
 
 
 def _records(events: Iterator[tuple[int, str, Any]], text_field: str) -> Iterator[Record | Note]:
@@ -104,6 +101,10 @@ def _events(file: IO[str]) -> Iterator[tuple[int, str, Any]]:
             if "NaN" in whole or "Infinity" in whole:
                 # Python and pandas write these, and JSON has no form for them.
                 whole = re.sub(rf"({_STRING})|NaN|-?Infinity", lambda it: it[1] or "null", whole)
+            if re.search(_LONG_NUMBER, whole) and re.search(
+                _LONG_NUMBER, re.sub(_STRING, "", whole)
+            ):
+                raise UnreadableSource("a number is over the limit of 4,000 digits: quote it")
             if whole.isspace():
                 number += whole.count("\n")
                 continue

@@ -4,23 +4,47 @@ import re
 from collections.abc import Iterator
 
 from lmstore.readers.content import Content
-from lmstore.readers.decoding import line_blocks, open_text, undecoded
+from lmstore.readers.decoding import line_blocks, open_text, start_of, undecoded
 from lmstore.readers.json_text import HALF_CHARACTER, too_deep, without_half_characters
 from lmstore.readers.reading import BadRecord, Batch, Format, Item, Note, Reading, Record, batched
 from lmstore.settings import Settings
 
+_MOST_MISSES = 3
+"""After this many blocks of mixed shapes in a row, the rest are taken to be mixed too."""
+
 
 def read(content: Content, reading: Reading, settings: Settings) -> Iterator[Item]:
+    """An array or indented records are read too, since people mix up the two endings."""
+    from lmstore.readers.formats import json
+
+    is_spread = re.match(json.FORMAT.signature, start_of(content, reading.encoding))
+    return (json.read_values if is_spread else read_lines)(content, reading)
+
+
+def read_lines(content: Content, reading: Reading) -> Iterator[Item]:
+    """Records that all have the same shape go straight to columns, in under half the time."""
+    from lmstore.readers.columnar import columns_of_json
+
+    misses = 0
+    with open_text(content, reading.encoding, "surrogateescape") as file:
+        for numbers, block in line_blocks(file):
+            columns = columns_of_json(block) if misses < _MOST_MISSES else None
+            if columns is not None and len(columns) == len(numbers):
+                misses = 0
+                yield Batch(columns, numbers)
+            else:
+                misses += 1
+                yield from _records(numbers, block, reading.encoding)
+
+
+def _records(numbers: range, block: str, encoding: str) -> Iterator[Item]:
     from pydantic_core import from_json
 
-    with open_text(content, reading.encoding, "surrogateescape") as file:
-        for first, lines in line_blocks(file):
-            try:
-                rows = [from_json(line, cache_strings="keys") for line in lines]
-            except (TypeError, ValueError):
-                yield from batched(_one_by_one(first, lines, reading.encoding))
-            else:
-                yield Batch(rows, range(first, first + len(rows)))
+    lines = block.split("\n")
+    try:
+        yield Batch([from_json(line, cache_strings="keys") for line in lines], numbers)
+    except (TypeError, ValueError):
+        yield from batched(_one_by_one(numbers.start, lines, encoding))
 
 
 def _one_by_one(first: int, lines: list[str], encoding: str) -> Iterator[Record | BadRecord | Note]:
@@ -35,21 +59,20 @@ def _one_by_one(first: int, lines: list[str], encoding: str) -> Iterator[Record 
             yield bad
             continue
         whole = without_half_characters(line)
+        if len(whole) < len(line):
+            yield HALF_CHARACTER
         try:
             yield Record(from_json(whole), number, len(line))
         except ValueError as error:
             yield _malformed(number, line, str(error))
-        else:
-            if len(whole) < len(line):
-                yield HALF_CHARACTER
 
 
 def _malformed(number: int, line: str, problem: str) -> BadRecord:
     if "recursion limit" in problem:
         return too_deep(number)
     problem = problem.replace("line 1 ", "")
-    if number == 1 and re.fullmatch(r"[\[{]|\[\s*\{.*[{,]", line):
-        problem += "; if records run over several lines, pass --input-format json"
+    if line.startswith(("#", "/", "`")):
+        problem = "it is a comment or a Markdown fence; remove it"
     return BadRecord(number, f"line {number} is not valid JSON: {problem}")
 
 

@@ -16,27 +16,17 @@ def read(content: Content, reading: Reading, settings: Settings) -> Iterator[Ite
 
     with open_seekable(content) as binary:
         metadata = pq.read_metadata(binary)
-        groups = map(metadata.row_group, range(metadata.num_row_groups))
-        row_size = max(
-            (group.total_byte_size // max(1, group.num_rows) for group in groups), default=0
-        )
-        if row_size > 4 * LONGEST_UNIT:
-            raise too_long("a row")
-        # Without a buffer, a whole row group is read at once. Spark's times need not fit in ns.
-        file = pq.ParquetFile(
-            binary,
-            metadata=metadata,
-            buffer_size=1 << 20,
-            pre_buffer=False,
-            coerce_int96_timestamp_unit="us",
-        )
+        # Without a buffer, a whole row group is read at once.
+        options = {"metadata": metadata, "buffer_size": 1 << 16, "pre_buffer": False}
+        # Spark's times need not fit in nanoseconds.
+        file = pq.ParquetFile(binary, coerce_int96_timestamp_unit="us", **options)
+        strings = [each.path for each in file.schema if each.physical_type == "BYTE_ARRAY"]
+        encoded = pq.ParquetFile(binary, read_dictionary=strings, **options)
         # pandas saves an evenly spaced index as a description, and not as a column.
         indexes = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
         spaced = [each for each in indexes if isinstance(each, dict) and each["name"]]
-        # A value that is repeated is stored once, so the sizes can say too little.
-        largest = max(row_size, _first_row_size(file), 1)
         done = 0
-        for batch in file.iter_batches(min(ROWS_AT_ONCE, BLOCK // largest + 1), use_threads=False):
+        for batch in file.iter_batches(_rows_at_once(encoded, strings), use_threads=False):
             rows = range(done, done + len(batch))
             for index in spaced:
                 if str(index["name"]) not in batch.column_names:
@@ -46,9 +36,25 @@ def read(content: Content, reading: Reading, settings: Settings) -> Iterator[Ite
             done = rows.stop
 
 
-def _first_row_size(file: Any) -> int:
-    first = next(file.iter_batches(8, use_threads=False), None)
-    return first.nbytes // len(first) if first else 0
+def _rows_at_once(encoded: Any, strings: list[str]) -> int:
+    """A value that is repeated is stored once, so a row group's own size can say too little."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    count = ROWS_AT_ONCE
+    for number in range(encoded.num_row_groups):
+        group = encoded.metadata.row_group(number)
+        usual = group.total_byte_size // max(1, group.num_rows)
+        if usual > 4 * LONGEST_UNIT:
+            raise too_long("a row")
+        first = next(encoded.iter_batches(1, [number], strings, use_threads=False), None)
+        longest = sum(
+            pc.max(pc.binary_length(column.dictionary)).as_py() or 0
+            for column in (first.columns if first else [])
+            if pa.types.is_dictionary(column.type)
+        )
+        count = min(count, BLOCK // max(1, usual) + 1, 4 * BLOCK // max(1, longest) + 1)
+    return count
 
 
 FORMAT = Format("parquet", (".parquet", ".pq", ".parq"), read, has_records=True, unit="row")

@@ -1,7 +1,7 @@
 """Excel workbooks. Each row of each visible sheet that has the text column is a record."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from typing import IO, Any
 
 from lmstore.errors import UnreadableSource
@@ -92,12 +92,15 @@ def _records(
     for number, cells in rows:
         if len(names) > 1 and cells == names:
             continue
-        fields = dict.fromkeys(names) | dict(zip(names, cells, strict=False))
-        beyond = enumerate(cells[len(names) :], len(names) + 1)
-        fields |= {f"column{place}": cell for place, cell in beyond if cell is not None}
+        # A table may have a margin of empty columns, and remarks beside it.
+        fields = {
+            name or f"column{place}": cell
+            for place, (name, cell) in enumerate(zip_longest(names, cells), 1)
+            if cell is not None or name not in (None, f"column{place}")
+        }
         # Excel stores a text such as 1984 as a number.
-        text = fields[text_name] = _shown(fields[text_name])
-        yield Record(fields | (origin | fields), number, len(text) + 20 * len(fields))
+        text = _shown(fields.pop(text_name, None))
+        yield Record({text_field: text} | origin | fields, number, len(text) + 20 * len(fields))
 
 
 FORMAT = Format("xlsx", (".xlsx", ".xlsm"), read, has_records=True, unit="row")
