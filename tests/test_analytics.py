@@ -1,6 +1,8 @@
 """Analytics against NLTK, scikit-learn and worked examples."""
 
 import math
+import random
+import re
 from collections import Counter
 
 import nltk
@@ -19,18 +21,6 @@ DOCUMENTS = ["a b b c", "b c d", "", "a a e", "a b c c"]
 @pytest.fixture
 def documents(store):
     lmstore.ingest(store, texts=DOCUMENTS)
-    with lmstore.open(store) as opened:
-        yield opened
-
-
-@pytest.fixture
-def speeches(store):
-    texts = {"9": "War and war.", "10": "Peace, not WAR today.", "11": "Peace and peace."}
-    lmstore.ingest(
-        store,
-        texts=[{"text": text, "year": year} for year, text in texts.items()],
-        no_punctuation=True,
-    )
     with lmstore.open(store) as opened:
         yield opened
 
@@ -178,32 +168,93 @@ def test_top_with_wildcards(make_store):
     assert rows("top", store.path, "--n", "2", "--limit", "1") == [{"ngram": "of the", "count": 4}]
 
 
-def test_trend(speeches, tmp_path):
-    found = speeches.trend(["war", "peace and"], "year", smooth=1).fetchall()
-    assert [row[:4] for row in found[:3]] == [
-        ("war", "9", 2, 3),
-        ("war", "10", 1, 4),
-        ("war", "11", 0, 3),
-    ]
-    assert [row[5] for row in found[:3]] == approx([11 / 24, 11 / 36, 1 / 8])
-    assert [row[2] for row in found[3:]] == [0, 0, 1]
-    assert [
-        row["count"]
-        for row in rows(
-            "trend",
-            speeches.path,
-            "war",
-            "--by",
-            "year",
-            "--match-case",
-            "--chart",
-            tmp_path / "t.html",
-        )
-    ] == [1, 0, 0]
-    assert "<polyline" in (tmp_path / "t.html").read_text("utf-8")
-    assert (
-        "did you mean 'year'" in run("trend", speeches.path, "war", "--by", "yaer", code=1).stderr
+def test_top_takes_a_pattern_first_and_stop_words(make_store, tmp_path):
+    store = make_store("of the day / of the Day / of the dog / 2 * 3")
+    assert store.top("of the *").fetchall() == store.top(pattern="of the *").fetchall()
+    assert store.top(2, limit=1).fetchall() == [("of the", 3)]
+    assert store.top("the *", stop_words=["the", "DAY"]).fetchall() == [("the dog", 1)]
+    assert store.top(r"\* *").fetchall() == [("* 3", 1)]
+    for listed in (write(tmp_path / "stop.txt", "of / the / 2 3"), "of,the,2,3"):
+        found = rows("top", store.path, "--stop-words", listed)
+        assert {row["ngram"] for row in found} == {"day", "Day", "dog", "*"}
+    found = rows("collocations", store.path, "--stop-words", "day,of,*")
+    assert [(row["w1"], row["w2"]) for row in found] == [("the", "dog")]
+    assert "no file" in run("top", store.path, "--stop-words", "english", code=1).stderr
+
+
+def test_concordance_counts_as_top_does(store):
+    text = (
+        "The sailor sailed. We sail at dawn. "
+        "The sail of the boat is red, and the sail of the ship is white."
     )
+    lmstore.ingest(store, texts=[text])
+    assert len(rows("concordance", store, "sail*")) == 5
+    assert sum(row["count"] for row in rows("top", store, "sail*")) == 5
+    found = rows("concordance", store, "the * of", "-i")
+    assert [row["match"] for row in found] == ["The sail of", "the sail of"]
+
+
+def test_patterns_windows_and_collocates_match_a_plain_search(make_store):
+    draw = random.Random(0)
+    words = ["a", "ab", "Ab", "b", "ba", "*", "a%", "a_", "\\%"]
+    sentences = [draw.choices(words, k=draw.randint(1, 9)) for _ in range(60)]
+    store = make_store(" / ".join(map(" ".join, sentences)))
+    frequencies = Counter(word for sentence in sentences for word in sentence)
+    for pattern in ["a*", "* b", "ab * a", "* *", r"\* *", "*%", "a_*", "b b", "\\%*", "*b* a *"]:
+        slots = [
+            re.escape(slot).replace(r"\\\*", "[*]").replace(r"\*", ".*") for slot in pattern.split()
+        ]
+        expected = [
+            (each[max(0, at - 2) : at], each[at : at + len(slots)], each[at + len(slots) :][:2])
+            for each in sentences
+            for at in range(len(each) - len(slots) + 1)
+            if all(map(re.fullmatch, slots, map(str.lower, each[at:])))
+        ]
+        found = store.concordance(pattern, 2, ignore_case=True).fetchall()
+        assert [row[3:6] for row in found] == [tuple(map(" ".join, row)) for row in expected]
+
+        before, after = (Counter(word for row in expected for word in row[side]) for side in (0, 2))
+        near = before + after
+        collocates = store.collocates(pattern, 2, ignore_case=True, limit=None).fetchall()
+        assert {row[0]: row[1:4] for row in collocates} == {
+            word: (count, before[word], after[word]) for word, count in near.items()
+        }
+        for word, count, _, _, pmi, log_likelihood, *_ in collocates:
+            table = count, (near.total(), 4 * frequencies[word]), 4 * frequencies.total()
+            g2 = nltk.BigramAssocMeasures.likelihood_ratio(*table)
+            assert pmi == approx(nltk.BigramAssocMeasures.pmi(*table))
+            assert log_likelihood == approx(math.copysign(g2, pmi), abs=1e-6)
+
+
+def test_the_collocations_of_one_word_need_no_bigrams(make_store):
+    store = make_store("strong tea now / very strong tea / weak ale is here now", order=1)
+    [best] = rows("collocations", store.path, "strong", "--window", "1", "--stop-words", "very,")
+    # Of 3 places beside "strong", "tea" has 2; it is 2 of all 11 tokens.
+    assert (best["word"], best["after"], best["pmi"]) == ("tea", 2, approx(math.log2(11 / 3)))
+    assert "name the word" in run("collocations", store.path, "--window", "2", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "typed"), [("tr", "IŞIK ışık isik", "ışık"), ("el", "ΟΔΟΣ οδος", "οδος")]
+)
+def test_any_case_follows_the_language(make_store, language, text, typed):
+    store = make_store(text, language=language)
+    assert len(store.concordance(typed, ignore_case=True).fetchall()) == 2
+
+
+def test_a_very_long_sentence_is_not_copied_for_each_match(make_store):
+    path = make_store("the cat sat on the mat and the dog too " * 50_000, order=1).path
+    with lmstore.open(path, memory="500MB") as store:
+        assert [row[-1] for row in store.concordance("the", limit=100).fetchall()] == [
+            150_000
+        ] * 100
+        assert len(store.concordance("cat").fetchall()) == 50_000
+        assert store.collocates("cat", 1, limit=1).fetchall()[0][:2] == ("sat", 50_000)
+
+
+def test_too_many_skipgrams_are_refused(documents):
+    refused = run("skipgrams", documents.path, "--n", "10", "--k", "10", code=2)
+    assert "limit is 1,000" in refused.stderr
 
 
 def test_keywords(make_store):

@@ -3,37 +3,22 @@
 import csv
 import io
 import json
-import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
-from support import run, write
+from browsing import HOSTILE, browser, overflowing, visit  # noqa: F401
+from playwright.sync_api import expect
+from support import SAM, run, write
 
 import lmstore
+from lmstore import charts
 
-HOSTILE = [
-    "<script>alert(1)</script>",
-    "<img/src=x/onerror=alert(1)>",
-    "=cmd|'/c_calc'!A1",
-    "@SUM(1)",
-    "-1+1",
-    "[red]x[/red]",
-    "\"q'",
-    "{{7*7}}",
-    "\\input{x}",
-]
+# ruff: noqa: F811
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (
-        path := shutil.which("chromium")
-        or shutil.which("chromium-browser")
-        or shutil.which("google-chrome")
-    ):
-        pytest.skip("needs Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+def report_of(store):
+    with lmstore.open(store) as opened:
+        opened.report(store.with_suffix(".html"))
+    return store.with_suffix(".html")
 
 
 @pytest.fixture
@@ -49,35 +34,74 @@ def hostile(tmp_path):
     return store
 
 
-@pytest.mark.parametrize("width", [375, 1280])
-def test_the_report_draws_offline_and_text_stays_text(browser, hostile, tmp_path, width):
+def test_the_report_draws_offline_and_text_stays_text(visit, hostile, tmp_path):
     run("report", hostile, tmp_path / "report.html")
-    page, events = browser.new_page(viewport={"width": width, "height": 800}), []
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda what: events.append(what))
-    page.on("request", lambda request: events.append(request.url))
-    page.goto((tmp_path / "report.html").as_uri())
-    assert events == [page.url]
-    assert [line.bounding_box()["width"] > 50 for line in page.locator("polyline").all()] == [
-        True
-    ] * 5
-    assert page.locator("script, img, i, u").count() == 0
-    assert all(text in page.inner_text("body") for text in [*HOSTILE[:3], "∞"])
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    for width, scheme in [(375, "dark"), (1280, "light")]:
+        page = visit((tmp_path / "report.html").as_uri(), width, color_scheme=scheme)
+        expect(page.locator(".chart svg")).to_have_count(3)
+        assert page.locator("img, i, u").count() == 0
+        assert all(text in page.inner_text("body") for text in [*HOSTILE[:2], "∞"])
+        assert not overflowing(page)
+    page.locator(".chart .mark-symbol.role-mark path").first.hover(force=True)
+    expect(page.locator("#vg-tooltip-element")).to_contain_text("rank")
+
+
+def test_a_chart_page_has_tooltips_and_text_stays_text(visit, store, tmp_path):
+    field, names = "a.b['\"\\<i>", [*HOSTILE, "__proto__", "constructor", "\x1b[0m"]
+    texts = [{"text": " ".join(names), field: name, f"{field}2": 7} for name in names]
+    lmstore.ingest(store, texts=texts, pretokenized=True)
+    with lmstore.open(store) as opened:
+        figures = [charts.trend_figure(opened, names[:11], by) for by in (field, f"{field}2")]
+    for name in ("t.html", "t.pdf"):
+        charts.save(figures, tmp_path / name)
+    page = visit((tmp_path / "t.html").as_uri())
+    expect(page.locator(".chart svg")).to_have_count(2)
+    assert page.locator(".role-legend-label").all_text_contents() == names[:11] * 2
+    assert set(names[:11]) < set(page.locator(".role-axis-label text").all_text_contents())
+    page.locator(".mark-rect.role-mark path").first.hover(force=True)
+    expect(page.locator("#vg-tooltip-element")).to_contain_text(HOSTILE[0])
+    assert page.locator("img, i").count() == 0
+
+
+def test_every_model_is_shown_and_none_wins_on_train(visit, make_store):
+    store = make_store(SAM, test="Sam I am", dev="I am", order=10)
+    expected = store.sql("select count(*) from evaluation where split = 'test'").fetchall()[0][0]
+    address = report_of(store.path).as_uri()
+    for width in (375, 800, 1280):
+        page = visit(address, width)
+        assert page.locator("[data-split=test] td.number").count() == expected >= 60
+        assert not overflowing(page)
+    assert page.locator("[data-split=train] .best").count() == 0
+    assert page.locator("[data-split=test] .best").count() >= 1
+
+
+def test_a_law_is_claimed_only_where_it_fits(make_store, alice):
+    words = make_store(" / ".join(f"word{number}" for number in range(500)), order=1)
+    page = report_of(words.path).read_text("utf-8")
+    assert "no Zipf law is fitted" in page and "Zipf-Mandelbrot" not in page
+    assert "Collocations need bigrams" in page
+    assert charts.zipf_figure(alice).series == ["alice", "Zipf-Mandelbrot", "Zipf"]
+
+
+def test_an_experiment_on_earlier_text_is_said_to_be(store, tmp_path):
+    lines = (f"w{number % 7} w{number % 11} w{number}" for number in range(100))
+    lmstore.ingest(store, write(tmp_path / "a.txt", " / ".join(lines)), pretokenized=True)
+    lmstore.experiment(store, {"name": "first", "smoothing": ["mle"]})
+    assert "predates" not in report_of(store).read_text("utf-8")
+    lmstore.ingest(store, write(tmp_path / "b.txt", "More text"))
+    assert "predates the present text" in report_of(store).read_text("utf-8")
 
 
 @pytest.mark.parametrize(
     "options", [{"order": 1}, {"order": 6, "ratios": "0,0,1"}, {"tokenizer": "characters"}]
 )
-def test_a_report_on_almost_nothing(store, tmp_path, options):
+def test_a_report_on_almost_nothing(visit, store, tmp_path, options):
     lmstore.ingest(store, write(tmp_path / "a.txt", "a"), **options)
-    run("report", store, tmp_path / "report.html")
-    assert (
-        "<polyline" in (page := (tmp_path / "report.html").read_text("utf-8"))
-        and ">nan" not in page
-    )
+    page = visit(report_of(store).as_uri())
+    expect(page.locator(".chart svg")).to_have_count(2)
+    assert "nan" not in page.inner_text("body").lower()
     lmstore.remove(store, [tmp_path / "a.txt"])
-    run("report", store, tmp_path / "report.html")
+    assert "Rank and frequency" not in report_of(store).read_text("utf-8")
     assert "--replace" in run("report", store, tmp_path / "a.txt", code=1).stderr
 
 

@@ -1,13 +1,26 @@
 """Questions about a corpus. Each answer is a DuckDB relation."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+import math
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
-from lmstore.analytics.top import pattern_tokens, top_query
-from lmstore.errors import LmstoreError, UsageError, check_choice, check_range, choices_hint
-from lmstore.schema import SPLITS
+from lmstore.analytics.arguments import (
+    limit_sql,
+    list_sql,
+    pattern_tokens,
+    phrase_tokens,
+    split_sql,
+    stop_words_sql,
+)
+from lmstore.analytics.fields import Grouping, check_field
+from lmstore.analytics.passages import Search, passages
+from lmstore.analytics.top import top_query
+from lmstore.analytics.trends import COLUMNS, measure_trend
+from lmstore.errors import LmstoreError, UsageError, check_choice, check_range
 from lmstore.settings import Settings
 from lmstore.storage.connection import literal, value
 
@@ -15,43 +28,67 @@ if TYPE_CHECKING:
     from lmstore.analytics.matrices import Matrix
 
 MEASURES = ("log_likelihood", "pmi", "t_score", "dice")
+MOST_SKIP_PATTERNS = 1_000
 
 
 class Corpus:
-    """Limits are numbers of rows, and None is no limit. A split may be `all`."""
+    r"""The analytics of one session on a store. Make one for each thread: it keeps no other state.
 
-    connection: DuckDBPyConnection
-    settings: Settings
+    Limits are numbers of rows, and None is no limit. A split may be `all`. In a phrase or a
+    pattern, * stands for a word or a part of one, and \* for a star.
+    """
+
+    def __init__(
+        self, session: DuckDBPyConnection, settings: Settings, path: str | os.PathLike[str]
+    ) -> None:
+        self.connection, self.settings, self.path = session, settings, Path(path)
+
+    def __repr__(self) -> str:
+        return f"<Corpus of {self.path}>"
 
     def stats(self) -> DuckDBPyRelation:
+        """Each split's documents, sentences, tokens, types and entropy."""
         return self.connection.sql("from corpus_stats")
 
     def zipf(self, split: str = "all", limit: int | None = None) -> DuckDBPyRelation:
-        return self._rows(f"from zipf where split = {_split(split)} order by rank", limit)
+        """The words by rank."""
+        return self._rows(f"from zipf where split = {split_sql(split)} order by rank", limit)
 
     def zipf_fit(self, split: str = "all") -> DuckDBPyRelation:
-        return self._rows(f"from fit_zipf({_split(split)})")
+        """Maximum-likelihood fits of Zipf-Mandelbrot's law and of Zipf's."""
+        return self._rows(f"from fit_zipf({split_sql(split)})")
 
     def long_tail(self, split: str = "all") -> DuckDBPyRelation:
-        return self._rows(f"from long_tail where split = {_split(split)}")
+        """The share of types seen once, and how many types cover 50, 90 and 99% of the tokens."""
+        return self._rows(f"from long_tail where split = {split_sql(split)}")
 
     def frequency_spectrum(self, split: str = "all", limit: int | None = None) -> DuckDBPyRelation:
+        """How many types have each count."""
         return self._rows(
-            f"from frequency_spectrum where split = {_split(split)} order by count", limit
+            f"from frequency_spectrum where split = {split_sql(split)} order by count", limit
         )
 
     def vocabulary_growth(self, split: str = "all") -> DuckDBPyRelation:
-        return self._rows(f"from vocabulary_growth({_split(split)})")
+        """Types against tokens read, with a fit of Heaps' law."""
+        return self._rows(f"from vocabulary_growth({split_sql(split)})")
 
     def top(
         self,
-        n: int | None = None,
+        n: int | str | None = None,
         pattern: str | None = None,
         split: str = "all",
         limit: int | None = 20,
         markers: bool = False,
+        stop_words: Iterable[str] | None = None,
     ) -> DuckDBPyRelation:
-        """The commonest n-grams. In a pattern, * stands for a word or a part of one."""
+        """The commonest n-grams, as in `top(2)`, or those that fit a pattern: `top("of the *")`.
+
+        No wildcard matches a stop word, nor <s> or </s> without `markers`.
+        """
+        if isinstance(n, str):
+            if pattern is not None:
+                raise UsageError(f"give one pattern, not both {n!r} and {pattern!r}")
+            n, pattern = None, n
         tokens = pattern_tokens(pattern, self.settings) if pattern else []
         if tokens and n not in (None, len(tokens)):
             raise UsageError(f"the pattern has {len(tokens)} tokens, but n is {n}: leave n out")
@@ -62,8 +99,10 @@ class Corpus:
                 f"the store has order {self.settings.order}, so it has no {n}-grams: "
                 f"use `concordance`, or ingest with --order {n}"
             )
-        _split(split)
-        return self._rows(top_query(tokens or ["*"] * n, split, _limit(limit), markers), limit)
+        split_sql(split)
+        stopped = None if stop_words is None else stop_words_sql(stop_words, self.settings)
+        query = top_query(tokens or ["*"] * n, split, limit_sql(limit), markers, stopped)
+        return self._rows(query, limit)
 
     def collocations(
         self,
@@ -71,18 +110,43 @@ class Corpus:
         min_count: int = 1,
         split: str = "all",
         limit: int | None = 20,
+        *,
+        word: str | None = None,
+        window: int = 5,
+        ignore_case: bool = False,
+        stop_words: Iterable[str] | None = None,
     ) -> DuckDBPyRelation:
-        check_choice("measure", measure, MEASURES)
-        check_range("min_count", min_count, 1)
+        """Pairs of neighbouring words by their association. With `word`, its `collocates`."""
+        if word is not None:
+            return self.collocates(
+                word, window, measure, min_count, ignore_case, split, limit, stop_words
+            )
         if self.settings.order < 2:
             raise LmstoreError(
-                "collocations need bigrams, and the store has order 1: ingest with --order 2"
+                "collocations need bigrams, and the store has order 1: ingest with --order 2, "
+                "or name a word"
             )
-        return self._rows(
-            f"from collocations_in({_split(split)}) where count >= {min_count} order by "
-            f"{measure} desc, w1, w2",
-            limit,
+        pairs = f"collocations_in({split_sql(split)})"
+        return self._associated(pairs, ["w1", "w2"], measure, min_count, stop_words, limit)
+
+    def collocates(
+        self,
+        phrase: str,
+        window: int = 5,
+        measure: str = "log_likelihood",
+        min_count: int = 1,
+        ignore_case: bool = False,
+        split: str = "all",
+        limit: int | None = 20,
+        stop_words: Iterable[str] | None = None,
+    ) -> DuckDBPyRelation:
+        """The words within `window` tokens of a word or phrase, by their association with it."""
+        check_range("window", window, 1, 100)
+        neighbours = (
+            f"collocates({list_sql(phrase_tokens(phrase, self.settings))}, {window}, "
+            f"{bool(ignore_case)}, {split_sql(split)}, wildcards := true)"
         )
+        return self._associated(neighbours, ["word"], measure, min_count, stop_words, limit)
 
     def concordance(
         self,
@@ -92,11 +156,9 @@ class Corpus:
         split: str = "all",
         limit: int | None = None,
     ) -> DuckDBPyRelation:
-        check_range("window", window, 0, 10_000)
-        options = f"width := {window}, ignore_case := {bool(ignore_case)}, split := {_split(split)}"
-        return self._rows(
-            f"from concordance({self._phrase(phrase)}, {options}, at_most := {_limit(limit)})"
-        )
+        """Each occurrence of a phrase, with `window` tokens of its sentence on each side."""
+        search = Search(phrase_tokens(phrase, self.settings), ignore_case, split)
+        return passages(self.connection, search, window, limit)
 
     def trend(
         self,
@@ -105,15 +167,19 @@ class Corpus:
         ignore_case: bool = True,
         smooth: int = 0,
         split: str = "all",
+        per: str | None = None,
+        date_format: str | None = None,
     ) -> DuckDBPyRelation:
-        """`smooth` is how many values on each side the moving average takes in."""
-        check_range("smooth", smooth, 0)
-        self._check_field(by)
-        listed = ", ".join(map(self._phrase, [phrases] if isinstance(phrases, str) else phrases))
-        options = (
-            f"ignore_case := {bool(ignore_case)}, smooth := {smooth}, split := {_split(split)}"
+        """Each phrase's frequency at each value of a metadata field.
+
+        `smooth` is how many values on each side the moving average takes in. `per` groups dates by
+        day, month or year, and `date_format`, such as %d/%m/%Y, says how they are written.
+        """
+        grouping = Grouping(by, per, date_format)
+        trend = measure_trend(
+            self.connection, self.settings, phrases, grouping, ignore_case, smooth, split
         )
-        return self._rows(f"from trend([{listed}], {literal(by)}, {options})")
+        return self.connection.from_arrow(trend.rows.select(COLUMNS))
 
     def keywords(
         self,
@@ -124,10 +190,10 @@ class Corpus:
         limit: int | None = 20,
     ) -> DuckDBPyRelation:
         """The words typical of the documents whose field matches a glob pattern."""
-        self._check_field(field)
+        check_field(self.connection, field)
         call = (
             f"keywords({literal(field)}, {literal(pattern)}, against := {literal(against)}, split "
-            f":= {_split(split)})"
+            f":= {split_sql(split)})"
         )
         rows = self._rows(f"from {call}", limit).to_arrow_table()
         if not len(rows):
@@ -140,9 +206,15 @@ class Corpus:
     def skipgrams(
         self, n: int = 2, k: int = 1, split: str = "all", limit: int | None = 20
     ) -> DuckDBPyRelation:
+        """The commonest sequences of n words of a sentence that skip at most k words in all."""
         check_range("n", n, 1, 10)
         check_range("k", k, 0, 10)
-        return self._rows(f"from skipgrams({n}, {k}, {_split(split)}, {_limit(limit)})")
+        if (patterns := math.comb(n - 1 + k, k)) > MOST_SKIP_PATTERNS:
+            raise UsageError(
+                f"n = {n} and k = {k} give {patterns:,} skip-grams at every token, and the limit "
+                f"is {MOST_SKIP_PATTERNS:,}: lower n or k"
+            )
+        return self._rows(f"from skipgrams({n}, {k}, {split_sql(split)}, {limit_sql(limit)})")
 
     def similar_words(
         self,
@@ -152,22 +224,25 @@ class Corpus:
         split: str = "all",
         limit: int | None = 20,
     ) -> DuckDBPyRelation:
+        """The words that are used like this one, by the cosine of their positive PMI."""
         check_range("window", window, 1, 100)
         tokens = self.tokenize(word)
-        known = f"select count(*) from lm_word_counts() where split = {_split(split)} and word = ?"
+        known = (
+            f"select count(*) from lm_word_counts() where split = {split_sql(split)} and word = ?"
+        )
         if len(tokens) != 1 or not value(self.connection, known, tokens):
             raise LmstoreError(
                 f"{word!r} is not a word of this store: `lmstore top` lists those that are"
             )
         if min_count is not None:
             check_range("min_count", min_count, 1)
-        arguments = f"{literal(tokens[0])}, {window}, {min_count or 'null'}, {_split(split)}"
+        arguments = f"{literal(tokens[0])}, {window}, {min_count or 'null'}, {split_sql(split)}"
         return self._rows(f"from similar_words({arguments})", limit)
 
     def similar_documents(
         self, document: int | str, split: str = "all", limit: int | None = 20
     ) -> DuckDBPyRelation:
-        """`document` is a document_id, or a source that holds one document."""
+        """The documents most like one, by TF-IDF. `document` is its document_id or its source."""
         query = (
             "select document_id from documents where $1 in (document_id::varchar, source) or "
             "ends_with(source, '/' || $1) limit 2"
@@ -178,7 +253,7 @@ class Corpus:
                 f"{'several documents match' if found else 'no document matches'} {document!r}: "
                 "give a document_id from the documents view"
             )
-        return self._rows(f"from similar_documents({found[0][0]}, {_split(split)})", limit)
+        return self._rows(f"from similar_documents({found[0][0]}, {split_sql(split)})", limit)
 
     def bag_of_words(self, weighting: str = "count") -> "Matrix":
         """A row for each document, by document_id, and a column for each word of the vocabulary."""
@@ -198,43 +273,26 @@ class Corpus:
 
         return [token for sentence in tokens_of(text, self.settings) for token in sentence]
 
-    def _phrase(self, phrase: str) -> str:
-        from lmstore.text.tokenizer import tokens_of
-
-        tokens, *more = tokens_of(phrase, self.settings) or [[]]
-        if more or not tokens:
-            raise UsageError(
-                f"the phrase {phrase!r} must be a part of one sentence, with at least one token"
-            )
-        return f"[{', '.join(map(literal, tokens))}]"
-
-    def _check_field(self, field: str) -> None:
-        if not value(
-            self.connection,
-            "select exists (from documents where lm_field(metadata, source, ?) is not null)",
-            [field],
-        ):
-            query = (
-                "select distinct unnest(json_keys(metadata)) as field from documents order by "
-                "field limit 50"
-            )
-            fields = [name for (name,) in self.connection.sql(query).fetchall()]
-            raise LmstoreError(
-                f"no document has the field {field!r}: {choices_hint(field, ['source', *fields])}; "
-                "or ingest with --path-pattern"
-            )
+    def _associated(
+        self,
+        relation: str,
+        word_columns: list[str],
+        measure: str,
+        min_count: int,
+        stop_words: Iterable[str] | None,
+        limit: int | None,
+    ) -> DuckDBPyRelation:
+        check_choice("measure", measure, MEASURES)
+        check_range("min_count", min_count, 1)
+        conditions = [f"count >= {min_count}"]
+        if stop_words is not None:
+            stopped = stop_words_sql(stop_words, self.settings)
+            conditions += [f"{name} not in (select word {stopped})" for name in word_columns]
+        return self._rows(
+            f"from {relation} where {' and '.join(conditions)} "
+            f"order by {measure} desc, {', '.join(word_columns)}",
+            limit,
+        )
 
     def _rows(self, query: str, limit: int | None = None) -> DuckDBPyRelation:
-        return self.connection.sql(query if limit is None else f"{query} limit {_limit(limit)}")
-
-
-def _split(split: str) -> str:
-    check_choice("split", split, [*SPLITS, "all"])
-    return literal(split)
-
-
-def _limit(limit: Any) -> str:
-    if limit is None:
-        return "null"
-    check_range("limit", limit, 0, 2**40)
-    return str(limit)
+        return self.connection.sql(query if limit is None else f"{query} limit {limit_sql(limit)}")

@@ -1,44 +1,23 @@
 """The commonest n-grams that fit a pattern. The SQL depends on the pattern, so it is no macro."""
 
-import re
-from dataclasses import replace
-
-from lmstore.errors import UsageError
-from lmstore.schema import END, MARKERS, SPLITS, START
-from lmstore.settings import Settings
+from lmstore.analytics.arguments import has_wildcard
+from lmstore.schema import END, SPLITS, START
 from lmstore.storage.connection import literal
 
-_RARE_LETTERS = range(0x250, 0x2B0)
 
-
-def pattern_tokens(pattern: str, settings: Settings) -> list[str]:
-    from lmstore.text.tokenizer import tokens_of
-
-    # A letter carries each wildcard and marker through the tokenizer, inside its word.
-    unused = (letter for letter in map(chr, _RARE_LETTERS) if letter not in pattern.lower())
-    stand_ins = dict(zip(("*", MARKERS[START], MARKERS[END]), unused, strict=False))
-    for symbol, letter in stand_ins.items():
-        pattern = pattern.replace(symbol, letter)
-    unstemmed, tokens = replace(settings, normalize="none"), []
-    for part in [pattern] if settings.tokenizer == "characters" else pattern.split():
-        sentences = tokens_of(part, unstemmed if stand_ins["*"] in part else settings)
-        tokens += [token for sentence in sentences for token in sentence]
-    if not tokens:
-        raise UsageError("the pattern has no tokens under the store's settings")
-    symbols = {ord(letter): symbol for symbol, letter in stand_ins.items()}
-    return [token.translate(symbols) for token in tokens]
-
-
-def top_query(tokens: list[str], split: str, limit: str, markers: bool) -> str:
+def top_query(
+    tokens: list[str], split: str, limit: str, markers: bool, stop_words: str | None
+) -> str:
+    """`stop_words` is a query for the words that no wildcard may match."""
     conditions = ["true"]
     for place, token in enumerate(tokens, 1):
         if token != "*":
-            like = literal(re.sub(r"([%_\\])", r"\\\1", token).replace("*", "%"))
-            conditions.append(
-                f"w{place} in (select word_id from lm_words where word like {like} escape '\\')"
-            )
-        if "*" in token and not markers:
+            fitting = f"from lm_words where word like lm_like({literal(token)}) escape '\\'"
+            conditions.append(f"w{place} in (select word_id {fitting})")
+        if has_wildcard(token) and not markers:
             conditions.append(f"w{place} not in ({START}, {END})")
+        if has_wildcard(token) and stop_words:
+            conditions.append(f"w{place} not in (select word_id {stop_words})")
     count = " + ".join(f"{name}_count::bigint" for name in SPLITS if split in (name, "all"))
     places = range(1, len(tokens) + 1)
     words = ", ".join(f"w{place}" for place in places)

@@ -1,10 +1,14 @@
 """Commands that query a store or describe its corpus."""
 
+import os
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import click
 
 from lmstore.cli.app import app, opened
+from lmstore.cli.drawing import chart_path, drawing
 from lmstore.cli.options import (
     PATH,
     memory_budget,
@@ -16,7 +20,7 @@ from lmstore.cli.options import (
     thread_count,
 )
 from lmstore.cli.rows import Format, print_records, print_relation
-from lmstore.errors import UsageError
+from lmstore.errors import LmstoreError, UsageError
 
 other_stores = click.argument(
     "others",
@@ -24,6 +28,29 @@ other_stores = click.argument(
     nargs=-1,
     metavar="[STORE]...",
     help="More stores, to compare side by side.",
+)
+
+
+def _stop_words(_context: click.Context, _option: click.Parameter, given: str | None) -> Any:
+    if given is None:
+        return None
+    if "," in given and not os.path.exists(given):
+        return given.split(",")
+    try:
+        return Path(given).read_text("utf-8-sig").split()
+    except FileNotFoundError:
+        raise LmstoreError(
+            f"there is no file {given}: name a file of stop words, or list them as in 'the,of,'"
+        ) from None
+    except UnicodeDecodeError:
+        raise LmstoreError(f"{given} is not UTF-8: save the stop words in that encoding") from None
+
+
+stop_word_list = click.option(
+    "--stop-words",
+    metavar="FILE",
+    callback=_stop_words,
+    help="Words to leave out, in any case: a file, or a list such as the,of.",
 )
 
 
@@ -55,6 +82,7 @@ def stats(store: Path, others: tuple[Path, ...], format: Format) -> None:
 )
 @click.option("--n", type=int, help="Words in each n-gram. [default: 1, or the pattern's]")
 @click.option("--markers", is_flag=True, help="Let wildcards match <s> and </s>.")
+@stop_word_list
 @one_split
 @row_limit(20)
 @row_format
@@ -63,13 +91,14 @@ def top(
     pattern: str | None,
     n: int | None,
     markers: bool,
+    stop_words: list[str] | None,
     split: str,
     limit: int,
     format: Format,
 ) -> None:
     """List the commonest n-grams."""
     with opened(store) as source:
-        print_relation(source.top(n, pattern, split, limit or None, markers), format)
+        print_relation(source.top(n, pattern, split, limit or None, markers, stop_words), format)
 
 
 @app.command(epilog="Example: lmstore zipf english.duckdb german.duckdb --fit")
@@ -81,6 +110,8 @@ def top(
 )
 @click.option("--spectrum", is_flag=True, help="How many types have each frequency.")
 @click.option("--growth", is_flag=True, help="Vocabulary growth, with Heaps' law.")
+@chart_path
+@replace_flag
 @one_split
 @row_limit(20)
 @row_format
@@ -91,6 +122,8 @@ def zipf(
     tail: bool,
     spectrum: bool,
     growth: bool,
+    chart: Path | None,
+    replace: bool,
     split: str,
     limit: int,
     format: Format,
@@ -105,6 +138,11 @@ def zipf(
     analysis, *more = [name for name, wanted in flags.items() if wanted] or ["zipf"]
     if more:
         raise UsageError("choose one of --fit, --tail, --spectrum and --growth")
+    if chart:
+        figure = "growth_figure" if growth else "spectrum_figure" if spectrum else "zipf_figure"
+        with drawing(chart, replace, [store, *others]) as draw, ExitStack() as stack:
+            corpora = [stack.enter_context(opened(each)) for each in (store, *others)]
+            draw(lambda charts: [getattr(charts, figure)(*corpora, split=split)])
     options = {"limit": limit or None} if analysis in ("zipf", "frequency_spectrum") else {}
     _side_by_side([store, *others], analysis, {"split": split, **options}, format)
 

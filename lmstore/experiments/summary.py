@@ -10,10 +10,21 @@ from lmstore.display import readable
 from lmstore.storage.connection import records_of
 
 
+def summary_rows(session: DuckDBPyConnection, run_ids: Sequence[int]) -> list[dict[str, Any]]:
+    """The rows of `result_summary` for these runs."""
+    query = "from result_summary where list_contains(?::integer[], run_id)"
+    return records_of(session.sql(query, params=[list(run_ids)]))
+
+
+def method_name(smoothing: str, parameters: dict[str, Any]) -> str:
+    """A method with its parameters, such as `laplace (k=0.5)`."""
+    listed = ", ".join(f"{name}={_short(value)}" for name, value in parameters.items())
+    return f"{smoothing} ({listed})" if listed else smoothing
+
+
 def paper_rows(session: DuckDBPyConnection, run_ids: Sequence[int]) -> list[dict[str, Any]]:
     """One row per model, with each interval beside its figure, and no column that says nothing."""
-    query = "from result_summary where run_id in (select unnest(?::integer[]))"
-    rows = list(map(_paper_row, records_of(session.sql(query, params=[list(run_ids)]))))
+    rows = list(map(_paper_row, summary_rows(session, run_ids)))
     dull: dict[str, set[Any]] = {
         "run": {run_ids[0]},
         "vocabulary": {"full"},
@@ -36,9 +47,6 @@ def _paper_row(row: dict[str, Any]) -> dict[str, Any]:
             f"{_figure(row[name])} [{_figure(row[f'{name}_low'])}, {_figure(row[f'{name}_high'])}]"
         )
 
-    parameters = ", ".join(
-        f"{name}={_short(value)}" for name, value in json.loads(row["parameters"]).items()
-    )
     spread = f" ± {_figure(row['folds_sd'])}" if row["folds_sd"] is not None else ""
     return {
         "run": row["run_id"],
@@ -47,7 +55,7 @@ def _paper_row(row: dict[str, Any]) -> dict[str, Any]:
         "size": row["vocabulary_size"],
         "oov": f"{row['oov_rate']:.1%}",
         "n": row["n"],
-        "smoothing": f"{row['smoothing']} ({parameters})" if parameters else row["smoothing"],
+        "smoothing": method_name(row["smoothing"], json.loads(row["parameters"])),
         "chosen": "yes" if row["chosen"] else None,
         "dev": row["dev"] and _figure(row["dev"]),
         "test [95%]": with_interval("test"),

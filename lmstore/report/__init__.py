@@ -1,12 +1,12 @@
-"""The HTML report and its charts."""
+"""The HTML report."""
 
 import os
 
-GENERATOR = '<meta name="generator" content="lmstore">'
+from lmstore.pages import GENERATOR, page_kind
+
+__all__ = ["GENERATOR", "is_a_page_of_ours"]
 
 
 def is_a_page_of_ours(path: str | os.PathLike[str]) -> bool:
-    if not os.path.isfile(path):
-        return False
-    with open(path, "rb") as file:
-        return GENERATOR.encode() in file.read(500)
+    """Whether the file is an earlier report, which a new one may replace."""
+    return page_kind(path) == "report"

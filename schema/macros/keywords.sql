@@ -4,8 +4,8 @@ create or replace macro keywords(field, pattern, against := '*', split := 'all')
 with groups as (
     select document_id, coalesce(lm_field(metadata, source, field), '') as value,
         value = pattern or value glob pattern as is_target
-    from documents
-    where is_target or value = against or value glob against
+    from lm_present_documents()
+    where case when lm_known_field(field) then is_target or value = against or value glob against end
 ),
 by_id as (
     select word_id, count_if(is_target) as count, count_if(not is_target) as reference_count
