@@ -90,7 +90,7 @@ class Store(Corpus):
         from lmstore.models.stored import StoredModel
 
         estimator = self.estimator(order, smoothing, **options)
-        return StoredModel(estimator, self.settings, self.path, partial)
+        return StoredModel(estimator, self.settings, self.path, self.budget, partial)
 
     def evaluate(
         self,

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -23,7 +23,9 @@ from lmstore.models.files import FileModel
 from lmstore.models.lexicon import Lexicon
 from lmstore.models.model import Model
 from lmstore.runtime.arrays import Floats, Ints
+from lmstore.runtime.budget import Budget
 from lmstore.runtime.progress import progress
+from lmstore.runtime.workspace import map_in_threads
 from lmstore.schema import END, START
 from lmstore.settings import Settings
 from lmstore.storage.bulk import batches
@@ -38,6 +40,9 @@ _TOKENS_PER_QUERY = 500_000
 """Making the whole model takes about as long as one query for each so many tokens of train."""
 _QUERIES_PER_SENTENCE = 25
 _ROWS_PER_BATCH = 500_000
+_MOST_ROWS_PER_PART = 16_000_000
+_BYTES_PER_WORD = 80
+"""The budget that a query needs for each word of each n-gram in its part."""
 
 
 class _Unigrams(NamedTuple):
@@ -52,12 +57,18 @@ class StoredModel(Model):
     """A model of a store's train split. Its arrays lie in a private temporary file."""
 
     def __init__(
-        self, estimator: Estimator, settings: Settings, path: Path, partial: bool = False
+        self,
+        estimator: Estimator,
+        settings: Settings,
+        path: Path,
+        budget: Budget,
+        partial: bool = False,
     ) -> None:
         """With `partial`, a short question loads only the n-grams that it needs, and keeps none."""
         self.estimator, self.path, self._partial = estimator, path, partial
         self.order, method = estimator.order, estimator.method
-        self.threads = value(estimator.session, "select current_setting('threads')")
+        self.threads = budget.threads
+        self._budget = budget
         trained, stored, hapaxes = estimator.session.execute(
             "select sum(train_count), sum(train_count + dev_count + test_count), "
             f"count_if(train_count = 1) from lm_counts_1 where w1 not in ({START}, {END})"
@@ -152,7 +163,7 @@ class StoredModel(Model):
                 lower = Estimator(
                     self.estimator.session, self.order, order, self.smoothing, self.parameters
                 )
-                model = StoredModel(lower, self.settings, self.path, self._partial)
+                model = StoredModel(lower, self.settings, self.path, self._budget, self._partial)
                 # They share a session.
                 model._lock = self._lock
                 self._lower_orders[order] = model
@@ -192,31 +203,32 @@ class StoredModel(Model):
         """The model, or only its n-grams whose contexts are made of the wanted words."""
         estimator, unigrams = self.estimator, self._unigrams(cuts)
         if wanted is None:
-            relations: Iterable[str] = self._parts(cuts)
-            size = value(estimator.session, f"select count(*) from lm_counts_{self.order}")
+            sizes = [
+                value(estimator.session, f"select count(*) from lm_counts_{n}")
+                for n in range(1, self.order + 1)
+            ]
+            relations: Iterable[str] = self._parts(cuts, sum(sizes))
         else:
-            size, context_ids = 0, unigrams.store_ids[wanted].tolist()
+            sizes, context_ids = [0], unigrams.store_ids[wanted].tolist()
             relations = [estimator.backoff_rows(context_ids=context_ids)]
         words = ", ".join(f"coalesce(w{n}, 0)" for n in range(1, self.order + 1))
-        columns = f"length, probability, context_backoff, {words}"
-        grams = (
-            grams
-            for relation in relations
-            for batch in batches(
-                estimator.session,
-                f"select {columns} from {relation} where length > 1",
-                _ROWS_PER_BATCH,
-            )
-            for grams in _by_length(batch, unigrams.own_ids)
+        query = f"select length, probability, context_backoff, {words} from {{}} where length > 1"
+        rows = chain.from_iterable(
+            batches(estimator.session, query.format(each), _ROWS_PER_BATCH) for each in relations
         )
+        by_length = map_in_threads(partial(_by_length, unigrams.own_ids), rows, self.threads)
+        grams, size = chain.from_iterable(by_length), max(sizes)
         # Rounded, since exactly 0 spares scoring some work.
         unseen = round(float(np.log2(estimator.unseen_backoff)), 14)
         return Source(
             unigrams.lexicon, unigrams.log2_probabilities, self.order, grams, size, None, unseen
         )
 
-    def _parts(self, cuts: Sequence[int]) -> Iterator[str]:
-        parts = self.estimator.parts()
+    def _parts(self, cuts: Sequence[int], ngrams: int) -> Iterator[str]:
+        # DuckDB's threads otherwise stop whenever a batch is being handed over.
+        self.estimator.session.execute("set streaming_buffer_size = '16MB'")
+        room = min(self._budget.memory // (_BYTES_PER_WORD * self.order), _MOST_ROWS_PER_PART)
+        parts = [None] if ngrams <= room else self.estimator.parts(room)
         for done, part in enumerate(parts):
             progress("Estimating", done / len(parts))
             yield self.estimator.backoff_rows(part, prune=cuts)
@@ -232,16 +244,15 @@ class StoredModel(Model):
                 yield [own_ids.take(each, mode="clip") for each in ids], counts
 
 
-def _by_length(batch: pa.RecordBatch, own_ids: Ints) -> Iterator[Grams]:
+def _by_length(own_ids: Ints, batch: pa.RecordBatch) -> list[Grams]:
     lengths, probabilities, backoffs, *words = (column.to_numpy() for column in batch.columns)
     shortest, longest = (lengths.min(), lengths.max()) if len(lengths) else (1, 0)
+    grams = []
     for n in range(shortest, longest + 1):
         rows = slice(None) if shortest == longest else np.flatnonzero(lengths == n)
-        yield Grams(
-            [own_ids.take(column[rows]) for column in words[:n]],
-            _log2(probabilities[rows]),
-            _log2(backoffs[rows]),
-        )
+        ids = [own_ids.take(column[rows]) for column in words[:n]]
+        grams.append(Grams(ids, _log2(probabilities[rows]), _log2(backoffs[rows])))
+    return grams
 
 
 def _log2(values: np.ndarray) -> Floats:
