@@ -236,6 +236,8 @@ def test_a_workbook(tmp_path):
         {"n": 2.5, "sheet": "June"},
         {"n": 3, "sheet": "June"},
     ]
+    by_number = Documents(tmp_path / "a.xlsx", text_field="2", no_header=True)
+    assert by_number.texts == ["Text", "One.", "n", "2.5", "3"]
     assert "no field 'body'" in refusal(tmp_path / "a.xlsx", text_field="body")
 
 
@@ -496,6 +498,14 @@ def test_a_flood_of_blank_lines_takes_no_memory(tmp_path, kind):
     finally:
         tracemalloc.stop()
     assert not any(found.paragraphs)
+
+
+def test_one_long_line_of_sentences_comes_in_small_pieces(tmp_path):
+    (tmp_path / "a.txt").write_text(text := "The mill reopened. " * 200_000)
+    pieces = list(read(Content.of_file(str(tmp_path / "a.txt")), Reading("text"), Settings(), {}))
+    assert "".join(piece.text for piece in pieces) == text + "\0"
+    assert all(len(piece.text) < 1_200_000 for piece in pieces)
+    assert all(piece.text.endswith(". ") for piece in pieces[:-1])
 
 
 def test_tables_keep_every_field_at_its_own_type(tmp_path):

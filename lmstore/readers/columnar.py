@@ -9,9 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic_core import from_json, to_json
 
-from lmstore.readers.reading import ROWS_AT_ONCE
-
-__all__ = ["ROWS_AT_ONCE"]
 _MOST_FIELDS = 100
 """With more, a block has too few records for columns to pay."""
 

@@ -41,20 +41,15 @@ class Piece:
     notes: list[str] = field(default_factory=list)
     """Sentences for the user. Each comes once for a source."""
 
-    @property
-    def had_licence(self) -> bool:
-        return _LICENCE in self.notes
-
 
 def read(
-    content: Content | str,
+    content: Content,
     reading: Reading,
     settings: Settings,
     path_fields: Mapping[str, str],
     field_names: FieldNames | None = None,
 ) -> Iterator[Piece]:
     """The documents in a file. Raises UnreadableSource if the file is to be rejected."""
-    content = Content.of_file(content) if isinstance(content, str) else content
     found = contents_of(content, reading, settings)
     return _pieces(found, reading, settings, path_fields, field_names)
 

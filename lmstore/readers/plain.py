@@ -7,14 +7,17 @@ from typing import IO
 from lmstore.readers import gutenberg
 from lmstore.readers.decoding import BLOCK, LONGEST_UNIT, blocks, too_long
 
-_LAST_BLANK_LINE = re.compile(r".*\n[^\S\n]*\n", re.S)
-_LAST_PLAIN_SENTENCE_END = re.compile(
-    r""".*(?:(?:[^\W\dA-Z]{7}| )[.!?]|[。।])\n(?=[^\W\da-z])""", re.S
+_PLAIN_SENTENCE_END = r"(?:(?:[^\W\dA-Z]{7}| )[.!?]|[。।])"
+# The last blank line; failing that, the last line or word that plainly ends a sentence.
+_CUTS = (
+    r"(?s).*\n[^\S\n]*\n",
+    rf"(?s).*{_PLAIN_SENTENCE_END}\n(?=[^\W\da-z])",
+    r"(?s).*[^\W\dA-Z]{7}[.!?] (?=[A-ZА-Я][^\W\dA-Z])",
 )
 
 
 def parts(file: IO[str], running: bool, size: int = BLOCK) -> Iterator[str]:
-    """At least one part. All but the last end in a line end."""
+    """At least one part. All but the last end in a line end, or a space in running text."""
     pending = ""
     for block in blocks(file, size):
         if len(pending) >= size // 2:
@@ -33,7 +36,7 @@ def parts(file: IO[str], running: bool, size: int = BLOCK) -> Iterator[str]:
 def _paragraph_cut(text: str, block_size: int) -> int:
     # Only the latest block is searched, so that time stays linear.
     start, end = max(0, len(text) - block_size - gutenberg.REACH), len(text) - gutenberg.REACH
-    found = _LAST_BLANK_LINE.match(text, start, end) or _LAST_PLAIN_SENTENCE_END.match(
-        text, start, end
-    )
-    return gutenberg.clear_of_licences(text, found.end()) if found else 0
+    for pattern in _CUTS:
+        if found := re.compile(pattern).match(text, start, end):
+            return gutenberg.clear_of_licences(text, found.end())
+    return 0

@@ -89,18 +89,19 @@ def _records(
     from lmstore.readers.records import first_step
 
     text_name = first_step(text_field, names)[0] or text_field
+    by_number = text_field.isdecimal()
     for number, cells in rows:
         if len(names) > 1 and cells == names:
             continue
-        # A table may have a margin of empty columns, and remarks beside it.
+        # A table may have a margin of empty columns, which count only in a column's number.
         fields = {
             name or f"column{place}": cell
             for place, (name, cell) in enumerate(zip_longest(names, cells), 1)
-            if cell is not None or name not in (None, f"column{place}")
+            if cell is not None or (name and (by_number or name != f"column{place}"))
         }
         # Excel stores a text such as 1984 as a number.
-        text = _shown(fields.pop(text_name, None))
-        yield Record({text_field: text} | origin | fields, number, len(text) + 20 * len(fields))
+        text = fields[text_name] = _shown(fields.get(text_name))
+        yield Record(fields | (origin | fields), number, len(text) + 20 * len(fields))
 
 
 FORMAT = Format("xlsx", (".xlsx", ".xlsm"), read, has_records=True, unit="row")
