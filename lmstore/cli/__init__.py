@@ -9,7 +9,15 @@ from lmstore.runtime.tuning import tune_own_process
 def main() -> None:
     tune_own_process()
     # Importing a module registers its commands, in the order that the help lists them.
-    for module in ("ingesting", "pipelines", "querying", "modelling", "experimenting", "analysing"):
+    for module in (
+        "ingesting",
+        "pipelines",
+        "querying",
+        "scoring",
+        "modelling",
+        "experimenting",
+        "analysing",
+    ):
         import_module(f"lmstore.cli.{module}")
     from lmstore.cli.app import app
     from lmstore.cli.failures import explained, unwind_when_stopped
