@@ -118,7 +118,9 @@ def _events(file: IO[str]) -> Iterator[tuple[int, str, Any]]:
             parser.close()
     except ijson.JSONError as error:
         problem = error.args[0].decode(errors="replace") if type(error.args[0]) is bytes else error
-        problem = str(problem).partition("\n")[0]
+        problem = str(problem).partition("\n")[0].rstrip(".")
+        if "unallowed token" in problem or "invalid char in json" in problem:
+            problem += "; look for a trailing comma, a comment or a Markdown fence"
         raise UnreadableSource(f"line {number} is not valid JSON: {problem}") from error
     finally:
         with suppress(ijson.JSONError):
