@@ -15,7 +15,7 @@ join lm_words as text_{{ w }} on text_{{ w }}.word_id = {{ table }}.{{ w }}
 {%- endmacro %}
 
 {% macro context_text(n) -%}
-{{ words(1, n - 1) | each('text_{}.word', " || ' ' || ") or "''" }}
+{% for w in words(1, n - 1) %}text_{{ w }}.word{{ " || ' ' || " if not loop.last }}{% else %}''{% endfor %}
 {%- endmacro %}
 
 {#- The body of unigrams, bigrams and trigrams. Beyond the store's order they are empty. -#}
@@ -28,7 +28,7 @@ select
 {% if n <= order %}
 from lm_counts_{{ n }} as counts
 {% else %}
-from (select *, {{ words(2, n) | each('w1 as {}') }} from lm_counts_1 where false) as counts
+from (select *{% for w in words(2, n) %}, w1 as {{ w }}{% endfor %} from lm_counts_1 where false) as counts
 {% endif %}
 {{ spell('counts', words(1, n)) }}
 {{- 'where count > 0' if n == 1 }}
@@ -43,4 +43,24 @@ n := {{ order }}, smoothing := '{{ DEFAULT_SMOOTHING }}'
 {#- Those of them that are parameters, as one value: lm_parameters(k := k, ...). -#}
 {% macro given() -%}
 lm_parameters({% for name in parameter_users %}"{{ name }}" := "{{ name }}"{{ ", " if not loop.last }}{% endfor %})
+{%- endmacro %}
+
+{#- A formula's call. Unless it sees to pruning itself, the pruned share goes to the order below. -#}
+{% macro probability(formula) -%}
+{% if "pruned" in formula.method.arguments -%}
+lm_{{ formula.method.name }}({{ formula.columns }})
+{%- else -%}
+(1 - {{ formula.kind }}pruned_share) * lm_{{ formula.method.name }}({{ formula.columns }})
+    + {{ formula.kind }}pruned_share * {{ formula.method.name }}_lower
+{%- endif %}
+{%- endmacro %}
+
+{#- A context's back-off weight: the probability of a word with count 0, over that at the order below. -#}
+{% macro backoff(formula) -%}
+{% if "pruned" in formula.method.arguments -%}
+vocabulary_size * lm_{{ formula.method.name }}({{ formula.columns_if_unseen }})
+{%- else -%}
+(1 - {{ formula.kind }}pruned_share) * vocabulary_size * lm_{{ formula.method.name }}({{ formula.columns_if_unseen }})
+    + {{ formula.kind }}pruned_share
+{%- endif %}
 {%- endmacro %}

@@ -1,4 +1,7 @@
-"""Creates the tables, macros and views in an empty database."""
+"""Creates the macros and views, by running each SQL file whole.
+
+No macro may read a view: DuckDB 2.0 cannot copy a database that records such a dependency.
+"""
 
 import re
 import tomllib
@@ -8,7 +11,7 @@ from graphlib import TopologicalSorter
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from . import FOLDER, MARKERS
+from . import FOLDER
 from .methods import without_comments
 from .render import render
 
@@ -29,19 +32,6 @@ _COLUMNS = """
     where database_name = current_database() and not starts_with(table_name, 'lm_')
     group by all
 """
-
-
-def install(connection: DuckDBPyConnection, order: int) -> None:
-    from sqlalchemy.schema import CreateTable
-
-    from .tables import define_tables
-
-    for table in define_tables(order).tables.values():
-        connection.execute(str(CreateTable(table)))
-        connection.execute(_comment(f"table {table.name}", table.comment or ""))
-    for word_id, marker in enumerate(MARKERS):
-        connection.execute("insert into lm_words values (?, ?)", [word_id, marker])
-    install_definitions(connection, order)
 
 
 def install_definitions(

@@ -114,6 +114,12 @@ class Formula:
         """The columns of lm_models that are its arguments."""
         return Names(map(self._column, self.method.arguments))
 
+    @property
+    def columns_if_unseen(self) -> Names:
+        """The same for a word that has count 0, and the uniform probability at the order below."""
+        fixed = {"count": "0", "lower": "1 / vocabulary_size"}
+        return Names(fixed.get(name, self._column(name)) for name in self.method.arguments)
+
     def _column(self, argument: str) -> str:
         if argument in _OF_THE_ORDER:
             return argument

@@ -55,6 +55,7 @@ def _environment() -> jinja2.Environment:
         splits=list(SPLITS),
         methods=every,
         untuned_methods=[each for each in every if not (each.needs_tuning or each.scores_only)],
+        backoff_methods=[each for each in every if "lower_mass" in each.arguments],
         parameter_users=parameter_users(),
         words=_words,
         matching=_matching,

@@ -181,3 +181,12 @@ def test_results_print_for_papers_and_programs(make_store, tmp_path):
     ]
     assert len(run("runs", store.path, 1, 2, "--format", "markdown").stdout.splitlines()) == 2 + 4
     assert [row["run_id"] for row in rows("runs", store.path)] == [1, 2]
+
+
+def test_a_model_keeps_its_meaning_while_other_variants_are_made(make_store):
+    store = make_store(text(1), text(3))
+    whole, limited = store.model(), store.model(min_count=3)
+    before = [model.evaluate().perplexity for model in (whole, limited)]
+    store.model(min_count=9).evaluate()
+    assert [model.evaluate().perplexity for model in (whole, limited)] == approx(before)
+    assert before[1] < before[0]

@@ -138,3 +138,50 @@ def test_literal_markers_are_sentence_boundaries(make_store):
         (["a", "b"],),
         (["c"],),
     ]
+
+
+def probabilities(store, context, **options):
+    """After this opening of a sentence: by the arrays, and checked against the SQL."""
+    model = store.model(2, **options)
+    found = dict(zip(*model.distribution([context]).to_pydict().values(), strict=True))
+    arguments = "".join(f", {name} := {value!r}" for name, value in options.items())
+    assert dict(
+        store.sql(f"from next_words(['{context}'], n := 2{arguments})").fetchall()
+    ) == approx(found, rel=1e-6)
+    return found
+
+
+def test_absolute_discounting_by_arithmetic(make_store):
+    # Unigrams a 3, b 2, c 1, </s> 3: n1 = n2 = 1, so D = 1/3. With <unk>, V = 5.
+    # Bigrams <s> a 3, a b 2, b </s> 2, a c 1, c </s> 1: n1 = n2 = 2, so D = 1/3 too.
+    found = probabilities(make_store("a b / a b / a c"), "a", smoothing="absolute")
+    unigram_b, unigram_unknown = (2 - 1 / 3 + 4 / 3 / 5) / 9, (4 / 3 / 5) / 9
+    assert found["b"] == approx((2 - 1 / 3 + 2 / 3 * unigram_b) / 3)
+    assert found["<unk>"] == approx(2 / 3 * unigram_unknown / 3)
+
+
+def test_jelinek_mercer_by_arithmetic(make_store):
+    store, options = make_store("a b / a b / a c"), {"weights": [0.3, 0.6]}
+    found = probabilities(store, "a", smoothing="jelinek_mercer", **options)
+    assert found["b"] == approx(0.6 * 2 / 3 + 0.3 * 2 / 9 + 0.1 / 5)
+    assert found["a"] == approx(0.3 * 3 / 9 + 0.1 / 5)
+    unseen = probabilities(store, "q", smoothing="jelinek_mercer", **options)
+    assert unseen["b"] == approx((0.3 * 2 / 9 + 0.1 / 5) / 0.4)
+
+
+def test_katz_by_arithmetic(make_store):
+    # Each sentence is one word. So many words occur 1, 2... 6 times: 127 words in all.
+    classes = {1: 84, 2: 21, 3: 10, 4: 6, 5: 4, 6: 2}
+    text = [f"w{c}_{i}" for c, words in classes.items() for i in range(words) for _ in range(c)]
+    sentences, vocabulary = len(text), 127 + 2
+    found = probabilities(make_store(" / ".join(text)), "w1_0", smoothing="katz")
+
+    # A = 6 n6 / n1 = 1/7, so count 1 keeps (2 n2 / n1 - A) / (1 - A) = 5/12, and count 2 keeps
+    # (3 n3 / 2 n2 - A) / (1 - A) = 2/3. Each bigram class is twice as large, with the same shares.
+    # In all, Good-Turing takes n1 = 84 from the unigrams, and spreads it evenly.
+    def unigram(kept):
+        return (kept + 84 / vocabulary) / (2 * sentences)
+
+    assert found["</s>"] == approx(5 / 12)
+    assert found["w2_0"] == approx(7 / 12 * unigram(2 * 2 / 3) / (1 - unigram(sentences)))
+    assert found["<unk>"] == approx(7 / 12 * unigram(0) / (1 - unigram(sentences)))

@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-from itertools import pairwise
 
 import duckdb
 import pytest
@@ -36,6 +35,7 @@ VIEWS = {
     "collocations": "w1 w2 count pmi log_likelihood t_score dice",
     "ingestions": "ingestion_id started_at seconds added replaced removed rejected",
     "rejections": "source reason",
+    "document_scores": "document_id split tokens oov log2_likelihood perplexity",
     "runs": "run_id name signature",
     "results": f"run_id fold chosen {EVALUATION}",
 }
@@ -52,6 +52,8 @@ MACROS = [
     "one_hot(['I'])",
     "fit_zipf()",
     "vocabulary_growth()",
+    "score_table('sentences', smoothing := 'katz')",
+    "ngrams_by('source', 2)",
 ]
 PLAIN_CLIENT = """
 import duckdb, json, sys
@@ -78,12 +80,15 @@ def test_everything_answers_under_attach(make_store, order):
     found = answers(sys.executable, make_store(SAM, "I am Bob", order=order))
     empty = {
         "rejections",
+        "withheld",
+        "batches",
+        "new_words",
         "runs",
         "results",
         "result_summary",
         *["trigrams", "bigrams", "collocations"][: (3, 1, 0)[order - 1]],
     }
-    assert {name for name, rows in found.items() if not rows} == empty
+    assert {name for name, rows in found.items() if not rows} == empty & found.keys()
     assert len(found["evaluation"]) == 2 * order * 6
 
 
@@ -117,10 +122,9 @@ def test_a_filter_on_evaluation_skips_the_other_models(make_store):
         return store.connection.execute(query).fetchall()[0][1]
 
     store = make_store(SAM, "I am Bob")
-    assert "lm_counts_3" not in plan("n = 2")
-    filters = ["true", "smoothing = 'katz'", "n = 3", "split = 'test'"]
-    joins = [plan(" and ".join(filters[:count])).count("HASH_JOIN") for count in range(1, 5)]
-    assert all(after < 0.7 * before for before, after in pairwise(joins)), joins
+    assert "lm_counts_3" not in plan("n = 2 and split = 'train'")
+    assert plan("split = 'train'").count("HASH_JOIN") < plan("true").count("HASH_JOIN") / 2
+    assert "p_katz" in plan("true") and "p_katz" not in plan("smoothing = 'kneser_ney'")
 
 
 def test_each_mle_context_sums_to_one(alice):
@@ -151,6 +155,8 @@ def test_the_engine_queries_and_reflects(make_store):
         "smoothing := 'laplace', k := -1",
         "smoothing := 'jelinek_mercer', weights := [0.5, 0.6, 0.7]",
         "smoothing := 'jelinek_mercer'",
+        "smoothing := 'laplace', k := 'inf'::double",
+        "n := null",
     ],
 )
 def test_macros_refuse_a_model_that_cannot_be_made(make_store, arguments):

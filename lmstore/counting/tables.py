@@ -1,6 +1,6 @@
 """Fills a set of count tables from sentences in the token stream."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
@@ -54,10 +54,3 @@ def count_temporarily(
             f"from lm_count_rows('{name}_more', '{name}_once')"
         )
     fill_counts([connection], prefix, sentences, order, workspace, tally)
-
-
-def shadow_counts(connection: DuckDBPyConnection, order: int, rows: Callable[[int], str]) -> None:
-    """Hides the stored counts from this connection's macros, behind a query for each length."""
-    for n in range(1, order + 1):
-        connection.execute(f"create or replace temp view lm_counts_{n} as {rows(n)}")
-    connection.execute("create or replace temp table lm_count_classes as from lm_classify_counts()")

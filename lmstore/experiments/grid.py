@@ -127,7 +127,7 @@ class Grid:
     def variant_rows(self, tuned: Tuned, variant: Variant) -> list[Row]:
         """The scores of the tuned models when they are trained on another text."""
         if isinstance(variant, FoldGroup):
-            return list(self._fold_rows(tuned, variant))
+            return [row for rows in self.fold_rows(tuned, variant) for row in rows]
         division = keeping_share(variant, self._design.seed)
         with self._counted(division, self._kept(division, tuned.limit)) as session:
             return [
@@ -136,7 +136,8 @@ class Grid:
                 for row in self._scores(session, tuned.models, tuned.limit, division, split)
             ]
 
-    def _fold_rows(self, tuned: Tuned, group: FoldGroup) -> Iterator[Row]:
+    def fold_rows(self, tuned: Tuned, group: FoldGroup) -> Iterator[list[Row]]:
+        """The `variant_rows` of a group of folds, one fold at a time."""
         order = self._settings.order
         sentences = self._sentences(group.division, self._kept(group.division, tuned.limit))
         with shared_counts(self._session, sentences, order, self._workspace, group.tally) as prefix:
@@ -145,7 +146,7 @@ class Grid:
                 counts = partial(group.rows, prefix, order, fold)
                 with derived_session(self._session, order, counts) as session:
                     rows = self._scores(session, tuned.models, tuned.limit, division, TEST)
-                yield from (row | {"fold": fold, "split": SPLITS[TRAIN]} for row in rows)
+                yield [row | {"fold": fold, "split": SPLITS[TRAIN]} for row in rows]
 
     def _kept(self, division: Division, limit: VocabularyLimit) -> Flags | None:
         return limit.kept(self._session, self._sample.sentences(division))

@@ -71,11 +71,11 @@ class Estimator:
                 raise LmstoreError(
                     f"the {split} split is empty: ingest more text, or name some with --{split}"
                 )
-        found: dict[str, Evaluation] = {}
-        if "train" in splits:
-            found |= self._evaluations(f"lm_train_evaluations({self.order}, {self._given})")
-        if held_out := sorted(set(splits) - {"train"}):
-            found |= self._evaluations(f"lm_held_out_evaluations({held_out}, {self._arguments})")
+        rows = self.session.execute(f"""
+            from lm_evaluations({self._scoring(splits)})
+            where top = {self.order} and method_name = '{self.smoothing}'
+        """).fetchall()
+        found = {row[0]: Evaluation(*row) for row in rows}
         return [found[split] for split in splits]
 
     def sentence_scores(self, split: str, sentences: str) -> dict[str, Any]:
@@ -84,7 +84,7 @@ class Estimator:
         `sentences` names a table of dev's or test's sentences, with `id` and `items` (word ids).
         """
         return self.session.sql(f"""
-            with models as (from lm_held_out_models(['{split}'], {self._arguments})),
+            with models as (from lm_split_models({self._scoring([split])})),
             model as (from lm_model('models', '{self.smoothing}', {self.order}))
             select predictions, log2_likelihood
             from lm_sentence_scores('{sentences}', 'model', {self.order})
@@ -128,7 +128,7 @@ class Estimator:
         part = _EVERY_WORD if part is None else part
         ids = "null" if context_ids is None else sorted(map(int, context_ids))
         return (
-            f"(from lm_backoff_rows('{self.smoothing}', {self._arguments}, {cutoffs}, "
+            f"(from lm_backoff_rows('{self.smoothing}', {self.order}, {self._given}, {cutoffs}, "
             f"{part.start}, {part.stop - 1}, {ids}::integer[]) where length > {min(part.start, 1)})"
         )
 
@@ -139,19 +139,15 @@ class Estimator:
             return 1.0
         return value(self.session, f"from lm_unseen_backoff('{self.smoothing}', {self._given})")
 
-    def _evaluations(self, relation: str) -> dict[str, Evaluation]:
-        query = f"from {relation} where top = {self.order} and method_name = '{self.smoothing}'"
-        return {row[0]: Evaluation(*row) for row in self.session.execute(query).fetchall()}
+    def _scoring(self, splits: Sequence[str]) -> str:
+        """The arguments of lm_split_models."""
+        return f"{sorted(set(splits))}, {self.order}, '{self.smoothing}', {self._given}"
 
     @property
     def _given(self) -> str:
         declared = self.method.parameters
         given = (f'"{name}" := {declared[name].literal(x)}' for name, x in self.parameters.items())
         return f"lm_parameters({', '.join(given)})"
-
-    @property
-    def _arguments(self) -> str:
-        return f"{self.order}, {self._given}"
 
     def _weights_fitted_on_dev(self) -> list[float]:
         from lmstore.models.fitting import fit_interpolation

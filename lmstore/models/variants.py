@@ -65,5 +65,6 @@ def _with_counts(
 ) -> DuckDBPyConnection:
     for n in range(1, order + 1):
         session.execute(f"create temp view lm_counts_{n} as {rows(n)}")
+        session.execute(f"create temp macro lm_ngrams_{n}() as table from lm_counts_{n}")
     session.execute("create temp table lm_count_classes as from lm_classify_counts()")
     return session

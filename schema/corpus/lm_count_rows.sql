@@ -10,9 +10,18 @@ select
     0::uinteger as test_count,
     1::uinteger as continuation_count
 from query_table(once);
-{% for n in orders[1:] %}
+{% for n in orders %}
 
--- One row per {{ n }}-gram, as word ids.
-create or replace view lm_counts_{{ n }} as
-from lm_count_rows('lm_counts_{{ n }}_more', 'lm_counts_{{ n }}_once');
+-- One row per {{ n }}-gram, as word ids. A variant of the counts hides this behind a macro of its own.
+create or replace macro lm_ngrams_{{ n }}() as table
+{% if n == 1 %}
+from lm_counts_1;
+{% else %}
+from lm_counts_{{ n }}_more
+union all
+select *, 1::uinteger, 0::uinteger, 0::uinteger{{ ", 1::uinteger" if n < order }} from lm_counts_{{ n }}_once;
+
+-- The same, as a view.
+create or replace view lm_counts_{{ n }} as from lm_ngrams_{{ n }}();
+{% endif %}
 {% endfor %}

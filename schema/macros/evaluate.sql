@@ -2,11 +2,7 @@
 -- One row like those of `evaluation`, for a method with parameters of your choice.
 create or replace macro evaluate(split := 'test', {{ shared.model_options() }}) as table
 select split as split, n as n, smoothing as smoothing, * exclude (split_name, top, method_name)
-from (
-    from lm_train_evaluations(n, {{ shared.given() }}) where split = 'train'
-    union all
-    from lm_held_out_evaluations([split], n, {{ shared.given() }}) where split in ('dev', 'test')
-)
+from lm_evaluations([split], n, smoothing, {{ shared.given() }})
 where top = n and method_name = smoothing
 union all by name
 select n as n from lm_model_faults(smoothing, n, {{ shared.given() }})

@@ -6,7 +6,7 @@ with recursive
 -- The first 500 ranks are exact. Later ones share bins 0.4% wide, which moves no figure by 1e-5.
 bins as materialized (
     select avg(rank) as rank, count(*) as ranks, sum(relative_frequency) as share
-    from zipf
+    from lm_zipf()
     where split = in_split
     group by case when rank <= 500 then -rank else floor(250 * ln(rank)) end
 ),

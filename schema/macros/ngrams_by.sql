@@ -2,7 +2,9 @@
 -- as in `ngrams`. It reads the token stream, so n may be above the store's order.
 create or replace macro ngrams_by(field, n, split := 'all') as table
 with labels as materialized (
-    select document_id, lm_field(metadata, source, field) as value from documents where value is not null
+    select document_id, lm_field(metadata, source, field) as value
+    from lm_present_documents()
+    where value is not null
 ),
 padded as (
     select value, [{{ START }}] || word_ids || [{{ END }}] as ids

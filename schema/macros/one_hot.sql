@@ -5,7 +5,7 @@ select
     token,
     dimension,
     [(place is not distinct from dimension)::tinyint
-        for place in range((select count(*) from vocabulary))] as vector
+        for place in range((select count(*) from lm_vocabulary()))] as vector
 from unnest(tokens::varchar[]) with ordinality as given(token, position)
-left join vocabulary on word = token
+left join lm_vocabulary() on word = token
 order by position;

@@ -10,5 +10,5 @@ cosines as (
 )
 select document_id, source, similarity
 from cosines
-join documents using (document_id)
+join lm_present_documents() using (document_id)
 order by round(similarity, 12) desc, document_id;

@@ -31,22 +31,23 @@ select
 from query_table(ngrams);
 
 -- One row per context h that was seen in train, with the sums over its followers.
--- `contexts` names the rows of the length below that are wanted as h, and `continuing` names rows of
--- this length, among them every h v. A pruned model leaves out each h v that occurs `cutoff` times or
--- fewer, and `pruned` is the sum of their counts. The cutoff of a whole model is 0.
+-- `contexts` names a relation of the n-grams, one word shorter, that are wanted as h, and `continuing`
+-- names one like lm_counts_{{ n }} that has at least every h v.
+-- A pruned model keeps only each h v that occurs more than `cutoff` times, and `pruned` is the sum of the
+-- others' counts. In a whole model the cutoff is 0, and all are kept.
 create or replace macro lm_contexts_{{ n }}(contexts, continuing, cutoff) as table
 {% if n == 1 %}
 -- The one context is empty, and any word or </s> follows it.
 with seen as (select sum(train_count) as occurrences from lm_counts_1 where w1 != {{ START }}),
 summed_ngrams as (
     select *, train_count > cutoff or w1 <= {{ END }} as kept
-    from lm_counted_1(continuing)
+    from lm_counted_1('lm_counts_1')
     where train_count > 0 and w1 != {{ START }}
 ),
 {% else %}
 -- Each occurrence of h is followed by some word, unless h ends the sentence.
 with seen as (
-    select {{ h }}, train_count as occurrences
+    select {{ h }}, train_count::double as occurrences
     from query_table(contexts)
     where train_count > 0 and w{{ n - 1 }} != {{ END }}
 ),
@@ -63,11 +64,11 @@ sums as (
         {% for kind in kinds %}
         sum(case when kept then {{ kind }}count else 0 end::double) as {{ kind }}total,
         sum(case when kept then 0 else {{ kind }}count end::double) as {{ kind }}pruned,
-        count(case when kept then 1 end) as {{ kind }}followers,
+        count(case when kept then 1 end)::integer as {{ kind }}followers,
         {% for c in range(1, 6) %}
-        count(case when kept and {{ kind }}count = {{ c }} then 1 end) as {{ kind }}followers_{{ c }},
+        count(case when kept and {{ kind }}count = {{ c }} then 1 end)::integer as {{ kind }}followers_{{ c }},
         {% endfor %}
-        count(case when kept and {{ kind }}count >= 3 then 1 end) as {{ kind }}followers_3_plus,
+        count(case when kept and {{ kind }}count >= 3 then 1 end)::integer as {{ kind }}followers_3_plus,
         {% endfor %}
     from summed_ngrams
     group by all
@@ -86,14 +87,15 @@ select
     coalesce(sums.{{ kind }}followers, 0) + kept_singles as {{ kind }}followers,
     coalesce(sums.{{ kind }}followers_1, 0) + kept_singles as {{ kind }}followers_1,
     {% for c in [2, 3, 4, 5, "3_plus"] %}
-    sums.{{ kind }}followers_{{ c }}::integer as {{ kind }}followers_{{ c }},
+    sums.{{ kind }}followers_{{ c }},
     {% endfor %}
     {% endfor %}
 from seen
 left join sums on true {% for w in h %} and sums.{{ w }} = seen.{{ w }} {% endfor %};
 
--- One row per row of `ngrams`, with its evidence. That is all 0 if its context was never seen.
-create or replace macro lm_evidence_{{ n }}(ngrams, contexts, continuing, cutoff) as table
+-- One row per row of `ngrams`, with its evidence, from a relation of lm_contexts_{{ n }}.
+-- That is all 0 if its context was never seen.
+create or replace macro lm_evidence_{{ n }}(ngrams, seen_contexts, cutoff) as table
 select
     grams.* exclude ({% for kind in kinds %}{{ kind }}count, {% endfor %}),
     context_count,
@@ -101,8 +103,11 @@ select
     {% for column in EVIDENCE %}
     coalesce({{ kind }}{{ column }}::double, 0) as {{ kind }}{{ column }},
     {% endfor %}
+    case when cutoff = 0 then 0 when seen.{{ kind }}pruned > 0
+        then seen.{{ kind }}pruned / (seen.{{ kind }}total + seen.{{ kind }}pruned) else 0
+    end as {{ kind }}pruned_share,
     {% endfor %}
 from lm_counted_{{ n }}(ngrams) as grams
-left join lm_contexts_{{ n }}(contexts, continuing, cutoff) as seen
+left join query_table(seen_contexts) as seen
     on true {% for w in h %} and seen.{{ w }} = grams.{{ w }} {% endfor %};
 {% endfor %}

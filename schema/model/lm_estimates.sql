@@ -1,13 +1,8 @@
-{% for method in methods if method.estimates %}
--- The estimates of {{ method.name }}, under the given parameters.
-create or replace macro lm_{{ method.name }}_estimated(given) as table
-from lm_{{ method.name }}_estimates(
-    {% for name in method.parameters %}
-    lm_{{ method.name }}_given_{{ name }}(given){{ "," if not loop.last }}
-    {% endfor %}
-);
-
-{% endfor %}
+{% macro estimates_of(method) -%}
+lm_{{ method.name }}_estimates(
+    {%- for name in method.parameters %}lm_{{ method.name }}_given_{{ name }}(given){{ ", " if not loop.last }}{% endfor -%}
+)
+{%- endmacro %}
 -- One row per n-gram length, with what is the same for all its n-grams: the size of the vocabulary, and
 -- each method's parameters and estimates, as in laplace_k, kneser_ney_d1 and adjusted_kneser_ney_d1.
 -- The vocabulary is <unk>, </s> and the words that occur in train more than `cutoff` times.
@@ -31,7 +26,7 @@ cross join (
 )
 {% for method in methods if method.estimates %}
 {% for formula in method.formulas %}
-left join lm_{{ method.name }}_estimated(given) as of_{{ formula.name }}
+left join {{ estimates_of(method) }} as of_{{ formula.name }}
     on of_{{ formula.name }}.length = classes.length and of_{{ formula.name }}.adjusted = {{ formula.adjusted }}
 {% endfor %}
 {% endfor %}
@@ -46,7 +41,7 @@ select
 from (
     {% for method in methods if method.estimates %}
     select '{{ method.name }}' as method_name, top, length
-    from lm_{{ method.name }}_estimated(given), unnest({{ orders }}) as orders(top)
+    from {{ estimates_of(method) }}, unnest({{ orders }}) as orders(top)
     where fallback and length <= top and adjusted = ({{ method.adjusted_counts }} and length < top)
     {{ "union all" if not loop.last }}
     {% endfor %}

@@ -10,9 +10,9 @@ create or replace macro lm_cross_entropy(log2_likelihood, predictions) as
 create or replace macro lm_perplexity(log2_likelihood, predictions) as
 2 ** lm_cross_entropy(log2_likelihood, predictions);
 
--- One row per split with text, order and method, from a relation of lm_models that holds the n-grams of
--- those splits: how well that model predicts the split. There are no rows if train is empty.
-create or replace macro lm_evaluations(models, in_splits, given) as table
+-- One row per split with text, order and method: how well that model predicts the split.
+-- There are no rows if train is empty. `method` is as in lm_models.
+create or replace macro lm_evaluations(in_splits, highest_order, method, given) as table
 with weighted as (
     select
         *,
@@ -21,7 +21,8 @@ with weighted as (
             when '{{ split }}' then {{ split }}_count
             {% endfor %}
         end::double as weight
-    from query_table(models), unnest(in_splits) as named(split_name)
+    from lm_split_models(in_splits, highest_order, if(in_splits = ['train'], null, method), given),
+        unnest(in_splits) as named(split_name)
     where is_prediction and weight > 0
 ),
 -- All methods are summed in one pass. `marker` is <unk>, </s> or, for any word, the id after those.
@@ -79,14 +80,3 @@ select
 from totals
 left join lm_notes(given) using (method_name, top)
 where (select train_count > 0 from lm_counts_1 where w1 = {{ END }});
-
--- The rows of lm_evaluations for train.
-create or replace macro lm_train_evaluations(highest_order, given) as table
-with models as (from lm_train_models(highest_order, given))
-select * replace ('train' as split_name) from lm_evaluations('models', ['train'], given);
-
--- The rows of lm_evaluations for dev, for test, or for both.
-create or replace macro lm_held_out_evaluations(in_splits, highest_order, given) as table
-with models as (from lm_held_out_models(in_splits, highest_order, given))
-select * replace (case split_name when 'dev' then 'dev' else 'test' end as split_name)
-from lm_evaluations('models', in_splits, given);

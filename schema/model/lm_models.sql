@@ -6,57 +6,56 @@
        lm_kneser_ney(adjusted_count, adjusted_total, ..., adjusted_kneser_ney_d1, ..., kneser_ney_lower)
            as p_adjusted_kneser_ney
 
-   The first is for the model that has this order as its top (method.as_top). The second is for higher
-   models (method.as_lower), and is the next order's kneser_ney_lower. Most methods have one for both.
-   DuckDB does not compute the columns that a query leaves unused.
+   The first (method.as_top) is for the model that has this order as its top. The second
+   (method.as_lower) is for higher models, and is the next order's kneser_ney_lower. Most methods have
+   one column for both. DuckDB does not compute the columns that a query leaves unused.
+
+   Its planning time grows steeply with subqueries that only pass columns on, so there are few here.
 #}
-{% macro probability(formula) %}
-{% set method = formula.method %}
-{% if "pruned" in method.arguments %}
-lm_{{ method.name }}({{ formula.columns }})
-{%- else %}
-(1 - {{ formula.kind }}pruned_share) * lm_{{ method.name }}({{ formula.columns }})
-    + {{ formula.kind }}pruned_share * {{ method.name }}_lower
-{%- endif %}
-{% endmacro %}
-
--- The share of a context's counts that pruning passes to the order below.
-create or replace macro lm_pruned_share(total, pruned, cutoff) as
-case when cutoff = 0 then 0 when pruned = 0 then 0 else pruned / (total + pruned) end;
-
+{% from "fragments.sql" import probability, backoff with context %}
 -- One row per wanted n-gram and `top`, the order of a model that holds it, up to `highest_order`, with its
--- evidence and its probability under each method, as in p_kneser_ney.
+-- probability under each method, as in p_kneser_ney. An n-gram `is_prediction` if it is a word with all the
+-- context that the model sees, and `matched` is the length of its longest suffix that train has.
+--
 -- The first three arguments name a relation for each length: 'a' stands for a_1, a_2 and so on. `ngrams`
--- are the wanted n-grams, and include their own suffixes; the other two are as in lm_contexts_1.
--- Unless `for_unseen`, only the probabilities of n-grams that occur in train can be relied on.
--- is_prediction: Whether the n-gram is a word with all the context that the model sees
+-- are the wanted ones, which include their own suffixes. The other two are as in lm_contexts_1.
+-- `method` is the one whose column will be read, or 'all', or NULL if only n-grams of train will be.
+-- It also picks the `context_backoff`, which is that of the model of the highest order.
 create or replace macro lm_models(
-    ngrams, contexts, continuing, highest_order, given, for_unseen, cutoffs
+    ngrams, contexts, continuing, highest_order, method, given, cutoffs
 ) as table
-with estimates as materialized (from lm_estimates(given, cutoffs[1])),
+with estimates as (from lm_estimates(given, cutoffs[1]))
 {% for n in orders %}
 {% set h = words(1, n - 1) %}
-level_{{ n }} as (
+from (with seen_{{ n }} as (
+    from lm_contexts_{{ n }}(contexts || '_{{ n - 1 }}', continuing || '_{{ n }}', cutoffs[{{ n }}])
+)
+from (with level_{{ n }} as (
     select
-        *,
+        {{ words(1, n) }}, word_id, matched, train_count, dev_count, test_count, context_count,
         {% for method in methods %}
         {% for formula in method.formulas if n < order or not formula.adjusted %}
         {{ probability(formula) }} as p_{{ formula.name }},
         {% endfor %}
         {% endfor %}
+        case
+            {% for method in methods %}
+            {% if method.adjusted_counts and n < order %}
+            when method = '{{ method.name }}' and {{ n }} < highest_order then {{ backoff(method.as_lower) }}
+            {% endif %}
+            when method = '{{ method.name }}' then {{ backoff(method.as_top) }}
+            {% endfor %}
+        end as context_backoff
     from (
         select
             grams.*,
             estimates.* replace ({{ n }} as length),
-            grams.w{{ n }} as word_id,
-            lm_pruned_share(total, pruned, cutoffs[{{ n }}]) as pruned_share,
-            {% if n < order %}
-            lm_pruned_share(adjusted_total, adjusted_pruned, cutoffs[{{ n }}]) as adjusted_pruned_share,
-            {% endif %}
             {% if n == 1 %}
+            case when grams.train_count > 0 then w1 else {{ UNKNOWN }} end as word_id,
             1 as matched,
             {% else %}
-            case when count > 0 then {{ n }} else below.matched end as matched,
+            below.word_id,
+            case when grams.train_count > 0 then {{ n }} else below.matched end as matched,
             {% endif %}
             {% for method in methods %}
             {% if n == 1 or method.top_order_only %}
@@ -65,53 +64,50 @@ level_{{ n }} as (
             below.p_{{ method.as_lower.name }} as {{ method.name }}_lower,
             {% endif %}
             {% if "lower_mass" in method.arguments %}
-            {{ "masses." ~ method.name if n > 1 else 0 }} as {{ method.name }}_lower_mass,
+            {% if n == 1 %}0{% else %}masses.of_{{ method.name }}{% endif %} as {{ method.name }}_lower_mass,
             {% endif %}
             {% endfor %}
-        from lm_evidence_{{ n }}(
-            ngrams || '_{{ n }}', contexts || '_{{ n - 1 }}', continuing || '_{{ n }}', cutoffs[{{ n }}]
-        ) as grams
+        from lm_evidence_{{ n }}(ngrams || '_{{ n }}', 'seen_{{ n }}', cutoffs[{{ n }}]) as grams
         {% if n > 1 %}
-        left join (
-            select
-                {{ h }},
-                matched,
-                {% for method in methods %}p_{{ method.as_lower.name }}, {% endfor %}
-
-            from level_{{ n - 1 }}
-        ) as below
+        left join level_{{ n - 1 }} as below
             on true {% for i in range(1, n) %} and below.w{{ i }} = grams.w{{ i + 1 }} {% endfor %}
 
-        left join (
-            from lm_lower_masses_{{ n }}(contexts, continuing, 'estimates', cutoffs) where for_unseen
-        ) as masses
+        left join lm_lower_masses_{{ n }}(ngrams || '_{{ n }}', 'seen_{{ n - 1 }}', 'estimates', method, cutoffs) as masses
             on true {% for w in h %} and masses.{{ w }} = grams.{{ w }} {% endfor %}
 
         {% endif %}
-        cross join (from estimates where length = {{ n }}) as estimates
-        where {{ n }} <= highest_order
+        cross join estimates
+        where estimates.length = {{ n }} and {{ n }} <= highest_order
     )
-){{ "," if not loop.last }}
-{% endfor %}
-{% for n in orders %}
-select {{ n }} as top, {{ "true" if n > 1 else "w1 != " ~ START }} as is_prediction, *
+)
+{% set columns %}
+    {{ n }} as length,
+    {% for w in words(1, order) %}{{ w if loop.index <= n else "null::integer" }} as {{ w }}, {% endfor %}
+
+    word_id, matched, train_count, dev_count, test_count, context_count, context_backoff,
+{%- endset %}
+from (select
+{{ columns }}
+    {{ n }} as top,
+    {% if n == 1 %}w1 != {{ START }}{% else %}true{% endif %} as is_prediction,
+    {% for method in methods %}p_{{ method.name }}, {% endfor %}
+
 from level_{{ n }}
 {% if n < order %}
-union all by name
+union all
 -- Near the start of a sentence, a higher model has no more context than this.
-select
+from (select
+{{ columns }}
     top,
-    {{ "w1 = " ~ START if n > 1 else "false" }} as is_prediction,
-    level_{{ n }}.* replace (
-        {% for method in methods %}
-        p_{{ method.as_lower.name }} as p_{{ method.name }},
-        {% endfor %}
-    )
+    {% if n == 1 %}false{% else %}w1 = {{ START }}{% endif %},
+    {% for method in methods %}p_{{ method.as_lower.name }}, {% endfor %}
+
 from level_{{ n }}, unnest({{ orders[n:] }}) as higher(top)
 where {{ n }} < highest_order and top <= highest_order
-union all by name
+union all
 {% endif %}
-{% endfor %};
+{% endfor %}
+{% for n in orders %}))){% if n < order %}){% endif %}{% endfor %};
 
 -- The rows of one model, from a relation of lm_models, with that model's `probability`.
 create or replace macro lm_model(models, method, model_order) as table
@@ -124,29 +120,3 @@ select
     end as probability
 from query_table(models)
 where top = model_order;
-
--- The rows of one model, from a relation of lm_models, with `context_backoff`: what a word that was not
--- seen after the row's context gets of its probability at the order below.
-create or replace macro lm_with_backoffs(model_rows, method) as table
-select
-    *,
-    vocabulary_size * case
-        {% for method in methods %}
-        {% if method.adjusted_counts and order > 1 %}
-        when method = '{{ method.name }}' and length < top then {{ probability(method.as_lower) }}
-        {% endif %}
-        when method = '{{ method.name }}' then {{ probability(method.as_top) }}
-        {% endfor %}
-    end as context_backoff
-from (
-    select * replace (
-        0 as count,
-        {% if order > 1 %}
-        0 as adjusted_count,
-        {% endif %}
-        {% for method in methods %}
-        1 / vocabulary_size as {{ method.name }}_lower,
-        {% endfor %}
-    )
-    from query_table(model_rows)
-);

@@ -2,8 +2,9 @@
 -- frequencies in train at each order, or NULL where train lacks that context.
 create or replace macro lm_order_frequencies(model_order) as table
 with grams as materialized (
-    select length, {{ words(1, order) }}, is_prediction, dev_count, count / nullif(total, 0) as frequency
-    from lm_held_out_models(['dev'], model_order, lm_parameters())
+    select length, {{ words(1, order) }}, is_prediction, dev_count, 
+        train_count / context_count as frequency
+    from lm_split_models(['dev'], model_order, null, lm_parameters())
     where top = model_order and dev_count > 0
 )
 select

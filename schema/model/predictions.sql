@@ -31,8 +31,8 @@ from query_table(windows);
 -- The predictions in a relation with `id` and a list of the store's word ids, `items`.
 create or replace macro lm_id_predictions(lists, model_order) as table
 with trained as (
-    select id, list_select(ids, [item + 1 for item in items]) as items
-    from query_table(lists), lm_trained_ids()
+    select id, coalesce(list_select(ids, [item + 1 for item in items]), items) as items
+    from query_table(lists), (select any_value(ids) as ids from lm_unknown_mapping())
 ),
 windows as (from lm_windows('trained', {{ START }}))
 from lm_predictions('windows', model_order);
@@ -79,7 +79,7 @@ left join lm_as_predictions(model_rows) as grams
 
 -- The same for the predictions of any text, or an error if there is no such model.
 create or replace macro lm_scored_text(predicted, method, model_order, given) as table
-with text_models as (from lm_text_models(predicted, model_order, given)),
+with text_models as (from lm_text_models(predicted, model_order, method, given)),
 text_model as (from lm_model('text_models', method, model_order))
 from lm_scored(predicted, 'text_model')
 union all by name

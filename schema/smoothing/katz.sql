@@ -1,10 +1,7 @@
 -- Katz's formula, given what the n-gram's count and all the context's counts lose.
 create or replace macro lm_katz_discounted(count, total, lost, all_lost, length, lower, lower_mass) as
-case
-    when length = 1 then (count - lost + all_lost * lower) / total
-    when count > 0 then (count - lost) / total
-    else all_lost / total * lower / (1 - lower_mass)
-end;
+(count - lost) / total
+    + all_lost / total * case when length = 1 then lower when count = 0 then lower / (1 - lower_mass) else 0 end;
 
 -- Katz back-off. A count c of up to 5 loses lost_c, by Good-Turing, and what a context's counts lose
 -- goes to the words that were not seen after it:

@@ -3,13 +3,7 @@ create or replace view document_scores as
 {% for split in splits %}
 select id as document_id, '{{ split }}' as split, token_count as tokens, oov, log2_likelihood, perplexity
 from (
-    with models as (
-        {% if split == "train" %}
-        from lm_train_models({{ order }}, lm_parameters())
-        {% else %}
-        from lm_held_out_models(['{{ split }}'], {{ order }}, lm_parameters())
-        {% endif %}
-    ),
+    with models as (from lm_split_models(['{{ split }}'], {{ order }}, '{{ DEFAULT_SMOOTHING }}', lm_parameters())),
     model as (from lm_model('models', '{{ DEFAULT_SMOOTHING }}', {{ order }})),
     lists as (select document_id as id, word_ids as items from lm_stream('{{ split }}'))
     from lm_sentence_scores('lists', 'model', {{ order }})

@@ -8,7 +8,7 @@ create or replace view mle as
 {% set context = words(1, n - 1) %}
 (
     with predicted as not materialized (
-        select split, {{ words(1, n) | commas }}, {{ split_count('split') }} as count
+        select split, {{ words(1, n) }}, {{ split_count('split') }} as count
         from lm_counts_{{ n }}, unnest({{ splits + ['all'] }}) as splits(split)
         where count > 0 and w{{ n }} != {{ START }}
     ),
@@ -19,7 +19,7 @@ create or replace view mle as
         {% else %}
         select
             split,
-            {{ context | commas }},
+            {{ context }},
             {{ shared.context_text(n) }} as context,
             {{ split_count('split') }} as context_count
         from lm_counts_{{ n - 1 }} as counts
@@ -30,7 +30,7 @@ create or replace view mle as
     )
     select split, {{ n }} as n, context, word, count, context_count, count / context_count as probability
     from predicted
-    join contexts using ({{ (['split'] + context) | commas }})
+    join contexts using (split{% for w in context %}, {{ w }}{% endfor %})
     join lm_words on word_id = w{{ n }}
 ){{ ';' if loop.last else ' union all' }}
 {% endfor %}

@@ -17,7 +17,7 @@ from (
         *,
         concat_ws(' ', {% for w in words(1, order - 1) %}if({{ loop.index }} < top, spelled[{{ w }} + 1], null), {% endfor %}null) as context,
         spelled[word_id + 1] as word
-    from lm_train_models({{ order }}, lm_parameters()),
+    from lm_split_models(['train'], {{ order }}, null, lm_parameters()),
         (select list(word order by word_id) as spelled from lm_words)
     where is_prediction and length = top
 )
