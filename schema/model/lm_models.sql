@@ -9,8 +9,6 @@
    The first (method.as_top) is for the model that has this order as its top. The second
    (method.as_lower) is for higher models, and is the next order's kneser_ney_lower. Most methods have
    one column for both. DuckDB does not compute the columns that a query leaves unused.
-
-   Its planning time grows steeply with subqueries that only pass columns on, so there are few here.
 #}
 {% from "fragments.sql" import probability, backoff with context %}
 -- One row per wanted n-gram and `top`, the order of a model that holds it, up to `highest_order`, with its
@@ -27,10 +25,10 @@ create or replace macro lm_models(
 with estimates as (from lm_estimates(given, cutoffs[1]))
 {% for n in orders %}
 {% set h = words(1, n - 1) %}
-from (with seen_{{ n }} as (
+, seen_{{ n }} as (
     from lm_contexts_{{ n }}(contexts || '_{{ n - 1 }}', continuing || '_{{ n }}', cutoffs[{{ n }}])
 )
-from (with level_{{ n }} as (
+, level_{{ n }} as (
     select
         {{ words(1, n) }}, word_id, matched, train_count, dev_count, test_count, context_count,
         {% for method in methods %}
@@ -80,13 +78,15 @@ from (with level_{{ n }} as (
         where estimates.length = {{ n }} and {{ n }} <= highest_order
     )
 )
+{% endfor %}
+{% for n in orders %}
 {% set columns %}
     {{ n }} as length,
     {% for w in words(1, order) %}{{ w if loop.index <= n else "null::integer" }} as {{ w }}, {% endfor %}
 
     word_id, matched, train_count, dev_count, test_count, context_count, context_backoff,
 {%- endset %}
-from (select
+select
 {{ columns }}
     {{ n }} as top,
     {% if n == 1 %}w1 != {{ START }}{% else %}true{% endif %} as is_prediction,
@@ -96,7 +96,7 @@ from level_{{ n }}
 {% if n < order %}
 union all
 -- Near the start of a sentence, a higher model has no more context than this.
-from (select
+select
 {{ columns }}
     top,
     {% if n == 1 %}false{% else %}w1 = {{ START }}{% endif %},
@@ -106,8 +106,7 @@ from level_{{ n }}, unnest({{ orders[n:] }}) as higher(top)
 where {{ n }} < highest_order and top <= highest_order
 union all
 {% endif %}
-{% endfor %}
-{% for n in orders %}))){% if n < order %}){% endif %}{% endfor %};
+{% endfor %};
 
 -- The rows of one model, from a relation of lm_models, with that model's `probability`.
 create or replace macro lm_model(models, method, model_order) as table
