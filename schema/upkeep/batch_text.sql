@@ -1,0 +1,60 @@
+-- The text that a draft adds to the published store, and the text that it removes. The tables are in
+-- `memory`, where another session can see them.
+
+-- A document that leaves as one with the same tokens arrives has only moved.
+create temp table batch_documents as
+with changed as (
+    select true as is_added, document_id, name as source, token_hash
+    from (from placed_now anti join placed_before using (document_id))
+    join lm_documents using (document_id)
+    join lm_sources using (source_id)
+    union all
+    select false, document_id, name, token_hash
+    from (from placed_before anti join placed_now using (document_id))
+    join published.lm_documents using (document_id)
+    join published.lm_sources using (source_id)
+),
+numbered as (
+    select *, row_number() over (partition by is_added, token_hash order by document_id) as occurrence
+    from changed
+)
+select is_added, document_id, source
+from numbered
+qualify count(*) over (partition by token_hash, occurrence) = 1;
+
+-- Nor is a sentence news that its source has both before and after.
+create table memory.batch_sentences as
+with changed as (
+    select is_added, source, document_id, position, word_ids
+    from lm_sentences
+    join (from batch_documents where is_added) using (document_id)
+    union all
+    select is_added, source, document_id, position, word_ids
+    from published.lm_sentences
+    join (from batch_documents where not is_added) using (document_id)
+),
+numbered as (
+    select
+        *,
+        hash(source, word_ids) as content,
+        row_number() over (partition by is_added, content order by document_id, position) as occurrence
+    from changed
+)
+select is_added, source, document_id, word_ids
+from numbered
+qualify count(*) over (partition by content, occurrence) = 1;
+
+create table memory.batch_tokens as
+select source, lm_spelled(word_ids) as tokens from memory.batch_sentences where is_added;
+
+-- The added words, each with the one after it in its sentence.
+create temp view batch_pairs as
+select unnest(word_ids) as w1, unnest(word_ids[2:]) as w2 from memory.batch_sentences where is_added;
+
+create temp table batch_words as select w1, count(*) as count from batch_pairs group by w1;
+
+create temp view batch_new_words as
+select w1 as word_id, word, count
+from batch_words
+anti join published.lm_counts_1 using (w1)
+join lm_words on word_id = w1;
