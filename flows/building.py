@@ -1,23 +1,40 @@
-"""How lmstore's functions become flows and tasks."""
+"""What all of lmstore's flows and tasks have in common."""
 
 import errno
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar, cast
 
-from prefect import Flow, Task
+from prefect import Flow
 from prefect.artifacts import create_table_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.context import FlowRunContext
 from prefect.states import State
-from prefect.utilities.annotations import quote
+from prefect.utilities.annotations import opaque
 
 from lmstore.display import markdown, plain
 from lmstore.errors import LmstoreError, StoreBusy, is_interruption
 from lmstore.flows.server import prefect_server
 
-_RETRY_SECONDS = [1.0, 5.0]
+Value = TypeVar("Value")
+
 _PASSING = {errno.EAGAIN, errno.EBUSY, errno.EINTR, errno.EIO, errno.ESTALE, errno.ETIMEDOUT}
+
+
+def _may_pass(_task: object, _run: object, state: State[Any]) -> bool:
+    error = state.data
+    return isinstance(error, StoreBusy) or (isinstance(error, OSError) and error.errno in _PASSING)
+
+
+ONCE: dict[str, Any] = {"cache_policy": NO_CACHE, "persist_result": False, "retries": 0}
+"""Options for a task. Its result may hold corpus text, and never leaves the process."""
+RETRIED: dict[str, Any] = {
+    **ONCE,
+    "retries": 2,
+    "retry_delay_seconds": [1, 5],
+    "retry_condition_fn": _may_pass,
+}
+"""Options for a task that leaves its inputs unchanged when it fails."""
 
 
 class SelfServingFlow(Flow[..., Any]):
@@ -29,30 +46,27 @@ class SelfServingFlow(Flow[..., Any]):
         with prefect_server():
             return super().__call__(*arguments, **options)
 
+    def with_options(self, **options: Any) -> "SelfServingFlow":
+        """A copy with other options, of the same class: Prefect's is always a plain flow."""
+        copy = super().with_options(**options)
+        copy.__class__ = type(self)
+        return cast(SelfServingFlow, copy)
 
-def flow(name: str) -> Callable[[Callable[..., Any]], SelfServingFlow]:
-    return lambda function: SelfServingFlow(
-        function, name=name, persist_result=False, validate_parameters=False
-    )
+
+def flow(
+    name: str, kind: type[SelfServingFlow] = SelfServingFlow
+) -> Callable[[Callable[..., Any]], SelfServingFlow]:
+    """Prefect's decorator, for a flow that needs no server to be set up."""
+    return lambda function: kind(function, name=name, persist_result=False)
 
 
-def run_task(step: Callable[..., Any], *arguments: Any) -> Any:
-    """Runs a step as a task named after it. Only a step marked `repeatable` is retried."""
-    task = Task(
-        # Quoting keeps Prefect from walking through every object in a plan, in search of futures.
-        lambda arguments: step(*arguments),
-        name=step.__name__.replace("_", "-"),
-        description=step.__doc__,
-        cache_policy=NO_CACHE,
-        persist_result=False,
-        retries=len(_RETRY_SECONDS) if getattr(step, "repeatable", False) else 0,
-        retry_delay_seconds=_RETRY_SECONDS,
-        retry_condition_fn=_may_pass,
-    )
-    return task(quote(arguments))
+def whole(value: Value) -> Value:
+    """For a task's argument. Prefect would search all that is inside it for futures."""
+    return cast(Value, opaque(value))
 
 
 def publish_table(key: str, description: str, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Attaches a table artifact to the run."""
     # Prefect's UI reads the cells as Markdown.
     cells = [
         {
@@ -64,18 +78,16 @@ def publish_table(key: str, description: str, rows: Sequence[Mapping[str, Any]])
     create_table_artifact(cells, key=f"lmstore-{key}", description=markdown(description))
 
 
-def _may_pass(_task: object, _run: object, state: State[Any]) -> bool:
-    error = state.data
-    return isinstance(error, StoreBusy) or (isinstance(error, OSError) and error.errno in _PASSING)
-
-
-def _without_traceback(record: logging.LogRecord) -> bool:
-    """lmstore's own errors, and being stopped, already say all that there is to say."""
+def _plainly(record: logging.LogRecord) -> bool:
+    """lmstore's own errors, and being stopped, are no surprise and need no traceback."""
     error = record.exc_info[1] if record.exc_info else None
-    if isinstance(error, LmstoreError) or is_interruption(error):
-        record.exc_info = None
+    if not (isinstance(error, LmstoreError) or is_interruption(error)):
+        return True
+    if str(record.msg).endswith("exited with unexpected exception"):
+        return False
+    record.msg, record.args, record.exc_info = "%s", (str(error),), None
     return True
 
 
 for _logger in ("prefect.flow_runs", "prefect.task_runs", "prefect.engine"):
-    logging.getLogger(_logger).addFilter(_without_traceback)
+    logging.getLogger(_logger).addFilter(_plainly)

@@ -1,32 +1,64 @@
 """The experiment flow."""
 
-import os
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from prefect import get_run_logger
+from prefect import get_run_logger, task
+from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
-from lmstore.experiments.design import load_design
-from lmstore.experiments.runs import Run, record_run, score_models
+from lmstore.experiments import runs
+from lmstore.experiments.design import Design, load_design
+from lmstore.experiments.grid import Grid, Row, Tuned
+from lmstore.experiments.runs import Run
 from lmstore.experiments.summary import paper_rows
-from lmstore.flows.building import flow, publish_table, run_task
+from lmstore.flows.building import ONCE, RETRIED, flow, publish_table, whole
+from lmstore.models.vocabulary import VocabularyLimit
 from lmstore.runtime.budget import Budget
 from lmstore.store import Store
+
+# A dict that is no Design gets through, for `load_design` to say what is wrong with it.
+Config = Annotated[
+    Path | Design | SkipJsonSchema[dict[str, Any]],
+    Field(description="A TOML file, or its [experiment] table."),
+]
+
+
+@task(name="score-vocabulary", task_run_name="score-vocabulary-{limit}", **RETRIED)
+def score_vocabulary(grid: Grid, limit: VocabularyLimit) -> Tuned:
+    """Tunes one vocabulary's models on dev, and scores them on dev and test."""
+    return grid.tune(limit)
+
+
+@task(name="score-fold", task_run_name="score-fold-{fold}", **ONCE)
+def score_fold(folds: Iterator[list[Row]], fold: int) -> list[Row]:
+    """Scores the next fold of a group. The first also counts the text for all of them."""
+    return next(folds)
+
+
+@task(name="score-share", task_run_name="score-share-{share}", **RETRIED)
+def score_share(grid: Grid, tuned: Tuned, share: float) -> list[Row]:
+    """Scores one point of the learning curve."""
+    return grid.variant_rows(tuned, share)
+
+
+@task(name="record-run", **RETRIED)
+def record_run(store: Path, run: Run, budget: Budget) -> Run:
+    """Writes the run and its results into the store."""
+    return runs.record_run(store, run, budget)
 
 
 @flow("lmstore-experiment")
 def experiment_flow(
-    store: str | os.PathLike[str],
-    config: Any,
-    memory: str | int | None = None,
-    threads: int | None = None,
+    store: Path, config: Config, memory: str | int | None = None, threads: int | None = None
 ) -> Run:
     """Runs and records an experiment, from a TOML file or its [experiment] table as a dict."""
-    path, budget = Path(store), Budget.of(memory, threads)
-    scores = run_task(score_models, path, load_design(config), budget)
-    run: Run = run_task(record_run, path, scores, budget)
+    budget = Budget.of(memory, threads)
+    run = runs.score_models(store, load_design(config), budget)
+    run = record_run(store, whole(run), budget)
     get_run_logger().info("Recorded run %d, signature %s", run.run_id, run.signature)
-    with Store(path) as opened:
+    with Store(store) as opened:
         title = f"{run.about['name']}: run {run.run_id}, signature {run.signature}"
         publish_table("experiment", title, paper_rows(opened.connection, [run.run_id]))
     return run

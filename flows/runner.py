@@ -8,6 +8,7 @@ import os
 import signal
 import subprocess
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -26,28 +27,38 @@ _UNDER_WAY = [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]
 
 
 class Runner:
-    """Call `poll` again and again, and `stop` at the end."""
+    """Call `poll` again and again, and `stop` at the end.
+
+    `after_run` is called when a run has ended, with the reason if it could not say so itself.
+    """
 
     def __init__(
-        self, client: SyncPrefectClient, deployment_id: UUID, environment: dict[str, str]
+        self,
+        client: SyncPrefectClient,
+        deployment_id: UUID,
+        environment: dict[str, str],
+        after_run: Callable[[str | None], None],
     ) -> None:
         self._client, self._deployment_id, self._environment = client, deployment_id, environment
+        self._after_run = after_run
         self._process: subprocess.Popen[bytes] | None = None
         self._run_id: UUID | None = None
 
     def poll(self) -> None:
         """Settles the runs that have ended, and starts or cancels those that are due."""
-        how = "its process is gone"
+        reason = "a run did not finish, because `lmstore serve` or its server was killed"
         if self._process and (code := self._process.poll()) is not None:
             self.stop()
-            how = f"its process ended with code {code}"
+            reason = f"a run did not finish: its process ended with code {code}"
+            self._after_run(None)
         for run in self.under_way():
             if run.state_type == StateType.CANCELLING:
                 if run.id == self._run_id:
                     self.stop()
                 self.settle(run.id, Cancelled())
             elif run.id != self._run_id:
-                self.settle(run.id, Crashed(message=f"The run did not finish: {how}"))
+                self.settle(run.id, Crashed(message=reason))
+                self._after_run(reason)
         due = self._client.get_scheduled_flow_runs_for_deployments(
             [self._deployment_id], scheduled_before=datetime.now(UTC)
         )

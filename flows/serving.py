@@ -15,6 +15,7 @@ from uuid import UUID
 import httpx
 from filelock import FileLock, Timeout
 from prefect.client.orchestration import get_client
+from prefect.logging import get_logger
 from prefect.schedules import Cron, Interval, Schedule
 from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, get_current_settings, temporary_settings
 from prefect.states import Cancelled
@@ -41,6 +42,7 @@ def serve(file: Path, announce: Callable[[str], None]) -> None:
             f"{file} has no [schedule]: add one with cron or interval, or use `lmstore run`"
         )
     schedule, name = _schedule(timing, file), _deployment_name(file)
+    alerts = _LatestAlerts(file)
     with _only_server_of(file, name), prefect_server(scheduling=True) as embedded:
         deployment_id = _deploy(file, name, schedule)
         announce(
@@ -54,11 +56,10 @@ def serve(file: Path, announce: Callable[[str], None]) -> None:
             temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 0}),
             get_client({"timeout": _REQUEST_SECONDS}, sync_client=True) as client,
         ):
-            runner = Runner(client, deployment_id, environment)
+            runner = Runner(client, deployment_id, environment, alerts.after_run)
+            seconds = min(_MOST_POLL_SECONDS, (timing.interval or 60) / 2)
             try:
-                _keep_polling(
-                    runner, min(_MOST_POLL_SECONDS, (timing.interval or 60) / 2), embedded
-                )
+                _keep_polling(runner, seconds, embedded)
             except KeyboardInterrupt:
                 runner.stop()
                 with suppress(httpx.HTTPError):
@@ -66,8 +67,27 @@ def serve(file: Path, announce: Callable[[str], None]) -> None:
                     for run in runner.under_way():
                         runner.settle(run.id, Cancelled(message="`lmstore serve` was stopped"))
                 raise
-            finally:
+            except Exception as error:
                 runner.stop()
+                alerts.latest.failed(error)
+                raise
+
+
+class _LatestAlerts:
+    """Reports what a run cannot: that it was killed, or that its file is too broken to read."""
+
+    def __init__(self, file: Path) -> None:
+        self._file, self._warn = file, get_logger("lmstore").warning
+        self.latest = pipeline.load_alerts(file, self._warn)
+
+    def after_run(self, crash: str | None) -> None:
+        try:
+            self.latest = pipeline.load_alerts(self._file, self._warn)
+        except LmstoreError as error:
+            self.latest.failed(error)
+        else:
+            if crash:
+                self.latest.failed(LmstoreError(crash))
 
 
 def _keep_polling(runner: Runner, seconds: float, embedded: EmbeddedServer | None) -> None:

@@ -1,35 +1,52 @@
 """The pipeline file: a store, its sources, and what to do after each ingest."""
 
 import os
+import re
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 from zoneinfo import available_timezones
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, create_model, model_validator
 
-from lmstore.config import Table, checked, read_toml
+from lmstore.config import Table, checked, read_toml, with_environment
 from lmstore.errors import UsageError
 from lmstore.experiments.design import Design
-from lmstore.ingestion.request import Input, Request
+from lmstore.ingestion.request import Request
+from lmstore.monitoring.alerts import Alerts
+from lmstore.monitoring.checks import Checks
+from lmstore.options import IngestOptions, SourceOptions, options_in
 from lmstore.report import is_a_page_of_ours
 from lmstore.runtime.budget import Budget
+from lmstore.sources.addresses import is_url
+from lmstore.sources.inputs import Input
 
 _MOST_INTERVAL_SECONDS = 10 * 366 * 86400
+_DATABASE_FILE = re.compile(r"(?P<scheme>(?:sqlite|duckdb)(?:\+\w+)?:///)(?P<path>.+)")
 
 
-class _ReadOptions(Table):
-    glob: str | None = None
-    input_format: str | None = None
-    encoding: str | None = None
-    text_field: str | None = None
-    path_pattern: str | None = None
+def _not_a_url(path: str) -> str:
+    if is_url(path):
+        raise UsageError("only a source may be a URL: give a local path")
+    return path
 
 
-class Source(_ReadOptions):
-    path: Annotated[str, Field(min_length=1)]
+LocalPath = Annotated[str, AfterValidator(_not_a_url)]
+
+
+def _table_of(group: type) -> Any:
+    """A table with a key for each option of a group."""
+    keys: dict[str, Any] = {name: (each.type, None) for name, each in options_in(group).items()}
+    return create_model(group.__name__, __base__=Table, **keys)
+
+
+class Source(_table_of(SourceOptions)):  # type: ignore[misc]
+    """One of [[sources]]. Its path may be a URL with a password, so it is never shown."""
+
+    path: Annotated[str, Field(min_length=1, repr=False)]
     split: str | None = None
 
     @model_validator(mode="after")
@@ -38,25 +55,8 @@ class Source(_ReadOptions):
         return self
 
 
-class Options(_ReadOptions):
-    order: int | None = None
-    pretokenized: bool | None = None
-    segment: str | None = None
-    tokenizer: str | None = None
-    language: str | None = None
-    abbreviations: Any = None
-    lowercase: bool | None = None
-    no_punctuation: bool | None = None
-    normalize: str | None = None
-    ratios: Any = None
-    split_by: str | None = None
-    seed: int | None = None
-    sync: bool | None = None
-    append: bool | None = None
-    dedupe: bool | None = None
-    memory: Any = None
-    threads: int | None = None
-    wait: float | None = None
+class Options(_table_of(IngestOptions)):  # type: ignore[misc]
+    """The [settings] table."""
 
     @model_validator(mode="after")
     def _is_valid(self) -> Self:
@@ -105,9 +105,11 @@ class Schedule(Table):
 
 
 class Cluster(Table):
+    """Where Dask runs the shards."""
+
     workers: Annotated[int, Field(ge=1)] | None = None
     address: str | None = None
-    folder: str | None = None
+    folder: LocalPath | None = None
     """Where the workers exchange files. By default, beside the store."""
 
     @model_validator(mode="after")
@@ -117,9 +119,16 @@ class Cluster(Table):
         return self
 
 
-class Pipeline(Table):
-    store: Annotated[str, Field(min_length=1)]
-    report: str | None = None
+class _Watched(Table):
+    store: Annotated[LocalPath, Field(min_length=1)]
+    notify: Annotated[list[str], Field(repr=False, default_factory=list)]
+
+
+class Pipeline(_Watched):
+    """A pipeline file. It holds secrets, so flows are given its path and not this."""
+
+    report: LocalPath | None = None
+    checks: Checks = Checks()
     settings: Options = Options()
     sources: Annotated[list[Source], Field(min_length=1)]
     experiment: Design | None = None
@@ -127,6 +136,7 @@ class Pipeline(Table):
     cluster: Cluster | None = None
 
     def request(self, file: Path) -> Request:
+        """The ingest that the file asks for."""
         inputs = [Input(**source.model_dump()) for source in self.sources]
         request = Request.of(self.store, inputs, **self.settings.model_dump())
         return replace(request, own_files=[file, *([Path(self.report)] if self.report else [])])
@@ -146,16 +156,11 @@ class Pipeline(Table):
 
 
 def load_pipeline(file: str | os.PathLike[str]) -> Pipeline:
-    """With every path made absolute, from the file's folder."""
-    pipeline = checked(Pipeline, read_toml(file), file)
+    """With each ${NAME} read, and every path made absolute from the file's folder."""
+    pipeline = checked(Pipeline, with_environment(read_toml(file), file), file)
 
     def located(table: Any, *keys: str) -> Any:
-        folder = os.path.dirname(os.path.abspath(file))
-        paths = {
-            key: os.path.join(folder, os.path.expanduser(path))
-            for key in keys
-            if (path := getattr(table, key))
-        }
+        paths = {key: _located(path, file) for key in keys if (path := getattr(table, key))}
         return table.model_copy(update=paths)
 
     sources = [located(source, "path") for source in pipeline.sources]
@@ -165,3 +170,21 @@ def load_pipeline(file: str | os.PathLike[str]) -> Pipeline:
     )
     pipeline.check_report(file)
     return pipeline
+
+
+def load_alerts(file: str | os.PathLike[str], warn: Callable[[str], None]) -> Alerts:
+    """Reads only `store` and `notify`, so that a fault in the rest of the file can be reported."""
+    given = {key: each for key, each in read_toml(file).items() if key in _Watched.model_fields}
+    if "store" not in given:
+        load_pipeline(file)
+    watched = checked(_Watched, with_environment(given, file), file)
+    store = os.path.realpath(_located(watched.store, file))
+    return Alerts(Path(os.path.realpath(file)), Path(store), [*filter(None, watched.notify)], warn)
+
+
+def _located(path: str, file: str | os.PathLike[str]) -> str:
+    if database := _DATABASE_FILE.fullmatch(path):
+        return database["scheme"] + _located(database["path"], file)
+    if is_url(path):
+        return path
+    return os.path.join(os.path.dirname(os.path.abspath(file)), os.path.expanduser(path))

@@ -1,18 +1,21 @@
 """The flows, on real Prefect servers and real Dask workers."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import httpx
 import psutil
 import pyarrow as pa
 import pytest
 from prefect.client.orchestration import get_client
-from prefect.events.worker import EventsWorker
-from prefect.logging.handlers import APILogWorker
-from support import LMSTORE, counts, eventually, query, rows, run, texts, write
+from prefect.exceptions import ParameterTypeError
+from prefect.flow_engine import run_flow
+from prefect_support import INGEST_TASKS, latest_run
+from support import LMSTORE, ROOT, counts, eventually, query, rows, run, texts, write
 
 import lmstore
 from lmstore.flows import experiment_flow, ingest_flow, pipeline_flow
@@ -43,32 +46,6 @@ def pipeline(folder, tables="", top=""):
     return write(folder / "pipeline.toml", PIPELINE.format(top=top, tables=tables))
 
 
-def latest_run(task_count):
-    """The last flow run's state, the run count of each task, its artifacts' keys and its log."""
-    APILogWorker.drain_all()
-    EventsWorker.drain_all()
-    with prefect_server(), get_client(sync_client=True) as client:
-        flow_run = max(client.read_flow_runs(), key=lambda each: each.created)
-
-        def finished_tasks():
-            tasks = [
-                each
-                for each in client.read_task_runs()
-                if each.flow_run_id == flow_run.id and each.state.is_final()
-            ]
-            return len(tasks) == task_count and {
-                each.name.rpartition("-")[0]: each.run_count for each in tasks
-            }
-
-        keys = {each.key for each in client.read_artifacts() if each.flow_run_id == flow_run.id} - {
-            None
-        }
-        log = " ".join(
-            each.message for each in client.read_logs() if each.flow_run_id == flow_run.id
-        )
-        return flow_run.state_name, eventually(finished_tasks), keys, log
-
-
 def listening_addresses(process):
     family = [process, *process.children(recursive=True)]
     return {
@@ -80,19 +57,51 @@ def listening_addresses(process):
 
 
 def test_the_ingest_flow_has_tasks_logs_and_an_artifact(store, tmp_path):
-    assert ingest_flow(store, [write(tmp_path / "a.txt", TEXT)], order=2).added == 1
-    state, tasks, artifacts, log = latest_run(task_count=5)
-    assert (state, artifacts) == ("Completed", {"lmstore-ingest"})
-    assert tasks.keys() == {
-        "find-changes",
-        "read-and-tokenize",
-        "start-draft",
-        "count-ngrams",
-        "publish",
-    }
-    assert "1 added" in log
-    assert experiment_flow(store, {"orders": [1, 2]}).run_id == 1
-    assert latest_run(task_count=2)[2] == {"lmstore-experiment"}
+    source = write(tmp_path / "a.txt", TEXT)
+    assert ingest_flow(store, [source], order=2).added == 1
+    done = latest_run(task_count=5)
+    assert (done.state, done.tasks, [*done.artifacts]) == (
+        "Completed",
+        INGEST_TASKS,
+        ["lmstore-ingest"],
+    )
+    assert done.parameters == {"store": str(store), "paths": [str(source)], "order": 2}
+    assert "1 added" in done.log
+
+
+def test_an_experiments_vocabularies_and_folds_are_tasks(store, tmp_path):
+    lmstore.ingest(store, write(tmp_path / "a.txt", TEXT), order=2)
+    config = {"min_count": [1, 2], "folds": 2, "learning_curve": [0.5]}
+    recorded = experiment_flow(store, config)
+    done = latest_run(task_count=9)
+    each_vocabulary = ["score-vocabulary", "score-fold", "score-fold", "score-share"]
+    assert done.tasks == [*each_vocabulary * 2, "record-run"]
+    assert [*done.artifacts] == ["lmstore-experiment"]
+    assert [row["perplexity"] for row in recorded.results] == pytest.approx(
+        [row["perplexity"] for row in lmstore.experiment(store, config).results]
+    )
+    with pytest.raises(lmstore.LmstoreError, match="did you mean 'folds'"):
+        experiment_flow(store, {"fold": 2})
+
+
+def test_a_deployed_ingest_has_typed_parameters(store, tmp_path, server):
+    form = ingest_flow.parameters
+    assert form.required == ["store"]
+    assert {"type": "integer"} in form.properties["order"]["anyOf"]
+    assert form.properties["lowercase"]["description"] == "Fold case."
+
+    def start(**parameters):
+        """As a worker does, from the values that the server holds."""
+        with prefect_server(), get_client(sync_client=True) as client:
+            flow_run = client.create_flow_run(
+                ingest_flow, parameters={"store": str(store), **parameters}
+            )
+            return run_flow(ingest_flow, flow_run)
+
+    with pytest.raises(ParameterTypeError, match="order"):
+        start(paths=["a.txt"], order="three")
+    assert start(train=str(write(tmp_path / "a.txt", "Loud.")), lowercase=True).added == 1
+    assert texts(store) == ["loud ."]
 
 
 def test_the_embedded_server_is_private(server):
@@ -107,7 +116,8 @@ def test_the_embedded_server_is_private(server):
 def test_only_passing_faults_are_retried(store, tmp_path):
     with pytest.raises(lmstore.LmstoreError, match="no such file"):
         ingest_flow(store, [tmp_path / "absent.txt"])
-    assert latest_run(task_count=1)[:2] == ("Failed", {"find-changes": 1})
+    done = latest_run(task_count=1)
+    assert (done.state, done.tries) == ("Failed", {"find-changes": 1})
 
     lmstore.ingest(store, texts=["Old."])
     script = (
@@ -116,7 +126,7 @@ def test_only_passing_faults_are_retried(store, tmp_path):
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as holder:
         holder.stdout.readline()
         assert ingest_flow(store, texts=["New."], wait=0).added == 1
-    assert latest_run(task_count=5)[1]["find-changes"] > 1
+    assert latest_run(task_count=5).tries["find-changes"] > 1
 
 
 def test_a_rejected_file_fails_the_run_after_the_rest_is_done(tmp_path, configured):
@@ -125,11 +135,9 @@ def test_a_rejected_file_fails_the_run_after_the_rest_is_done(tmp_path, configur
     for added in (1, 0):
         [summary] = rows("run", path, env=configured, code=1)
         assert (summary["added"], summary["rejected"]) == (added, 1)
-    state, _, artifacts, _ = latest_run(task_count=4)
-    assert (state, artifacts) == (
-        "Failed",
-        {"lmstore-ingest", "lmstore-rejections", "lmstore-evaluation"},
-    )
+    done = latest_run(task_count=8)
+    assert (done.state, done.failed) == ("Failed", ["read"])
+    assert "in/bad.txt" in done.artifacts["lmstore-rejections"]
     assert (tmp_path / "in/report.html").exists()
 
 
@@ -191,9 +199,9 @@ def test_text_from_python_is_stored_and_never_reaches_the_server(tmp_path, store
         {"paths": tmp_path.glob("*.txt")},
         {"texts": [f"Confidential string {i}, {'long enough ' * 6}." for i in range(10_000)]},
     ]:
-        ingest_flow(store, **arguments)
+        ingest_flow.with_options(name="renamed")(store, **arguments)
     assert len(texts(store)) == 3 + 1 + 2 + 10_000
-    assert latest_run(task_count=5)[0] == "Completed"
+    assert latest_run(task_count=5).state == "Completed"
     search = subprocess.run(["grep", "-rl", "Confidential", server.log.parent], capture_output=True)
     assert (search.returncode, search.stdout) == (1, b"")
 
@@ -240,15 +248,46 @@ def test_dask_gives_the_same_views_when_a_worker_is_killed(tmp_path, store, conf
     assert not any((tmp_path / "shared").iterdir())
 
 
-def test_an_existing_dask_cluster(tmp_path, store):
-    from distributed import LocalCluster
+def test_a_separately_started_dask_cluster(tmp_path, store, configured):
+    from distributed import Client
 
-    with LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
-        assert (
-            pipeline_flow(
-                pipeline(tmp_path, f"[cluster]\naddress = '{cluster.scheduler_address}'")
-            ).summary.added
-            == 1
-        )
-        assert cluster.scheduler.n_tasks >= 3
+    def start(*arguments):
+        command = [sys.executable, "-m", "dask", *arguments, "--scheduler-file", contact]
+        command += ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        process = started.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
+        started.callback(process.kill)
+
+    contact = tmp_path / "scheduler.json"
+    with ExitStack() as started:
+        start("scheduler", "--port", "0")
+        for _ in range(2):
+            start("worker", "--nthreads", "1", "--no-nanny")
+        client = started.enter_context(Client(scheduler_file=str(contact), set_as_default=False))
+        client.wait_for_workers(2, timeout=120)
+        path = pipeline(tmp_path, f"[cluster]\naddress = '{client.scheduler.address}'")
+        assert rows("run", path, env=configured)[0]["added"] == 1
+        assert client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) >= 3
+    lmstore.ingest(tmp_path / "local.duckdb", tmp_path / "in")
+    assert counts(store) == counts(tmp_path / "local.duckdb")
+
+
+def test_the_documented_deployment_to_a_process_work_pool(tmp_path, store, configured):
+    def prefect(*arguments):
+        command = [sys.executable, "-m", "prefect", "--no-prompt", *arguments]
+        done = subprocess.run(command, cwd=tmp_path, env=configured, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+    manual = (ROOT / "docs/pipelines.md").read_text("utf-8")
+    [project] = re.findall(r"```yaml\n(.*?)```", manual, re.S)
+    project = project.replace("/data/nightly.toml", str(pipeline(tmp_path)))
+    (tmp_path / "prefect.yaml").write_text(project)
+    prefect("work-pool", "create", "my-pool", "--type", "process")
+    prefect("deploy", "--all")
+    with prefect_server(), get_client(sync_client=True) as client:
+        deployment = client.read_deployment_by_name("lmstore-pipeline/news")
+        form = deployment.parameter_openapi_schema["properties"]
+        assert (form["path"]["type"], form["force"]["type"]) == ("string", "boolean")
+        flow_run = client.create_flow_run_from_deployment(deployment.id)
+        prefect("worker", "start", "--pool", "my-pool", "--run-once")
+        assert client.read_flow_run(flow_run.id).state_name == "Completed"
     assert len(texts(store)) == 200
