@@ -36,6 +36,7 @@ class Source:
 
     lexicon: Lexicon
     unigrams: Floats
+    """They may be filled in while `grams` is read."""
     order: int
     grams: Iterable[Grams]
     """Those of length 2 and more."""

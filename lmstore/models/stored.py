@@ -36,18 +36,17 @@ if TYPE_CHECKING:
 
 _MOST_CONTEXT_WORDS = 500
 """With more different words than this, a part of the model is hardly smaller than the whole."""
-_TOKENS_PER_QUERY = 500_000
+_TOKENS_PER_QUERY = 1_000_000
 """Making the whole model takes about as long as one query for each so many tokens of train."""
 _QUERIES_PER_SENTENCE = 25
-_ROWS_PER_BATCH = 500_000
-_MOST_ROWS_PER_PART = 16_000_000
+_BATCH = 500_000
+_MOST_ROWS_PER_PART = 4_000_000
 _BYTES_PER_WORD = 80
 """The budget that a query needs for each word of each n-gram in its part."""
 
 
-class _Unigrams(NamedTuple):
+class _Words(NamedTuple):
     lexicon: Lexicon
-    log2_probabilities: Floats
     own_ids: Ints
     """By the store's id."""
     store_ids: Ints
@@ -84,7 +83,8 @@ class StoredModel(Model):
         )
         self._lock = threading.RLock()
         self._whole: lmfile.Mapped | None = None
-        self._unpruned: _Unigrams | None = None
+        self._unpruned: _Words | None = None
+        self._unigrams: Floats | None = None
         self._lower_orders: dict[int, StoredModel] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -102,7 +102,7 @@ class StoredModel(Model):
 
     @property
     def lexicon(self) -> Lexicon:
-        return (self._unpruned or self._unigrams()).lexicon
+        return (self._unpruned or self._words()).lexicon
 
     def evaluate(self, split: str = "test") -> Evaluation:
         """How well the model predicts a split of its store."""
@@ -145,7 +145,9 @@ class StoredModel(Model):
             wanted = np.unique(np.r_[self.lexicon.start, context_ids].astype(np.int64))
             if len(wanted) <= _MOST_CONTEXT_WORDS:
                 with self._session():
-                    return in_memory(self._source(wanted=wanted))
+                    part = in_memory(self._source(wanted=wanted))
+                self._unigrams = part.unigrams
+                return part
         return self.whole().arrays
 
     def _arrays_to_draw(self, sentences: int) -> Callable[[Sequence[int]], BackoffArrays]:
@@ -153,7 +155,7 @@ class StoredModel(Model):
         affordable, asked = (self.description.trained_tokens or 0) // _TOKENS_PER_QUERY, count()
         if sentences * _QUERIES_PER_SENTENCE > affordable:
             self.load()
-        return lambda ids: (self if next(asked) < 2 * affordable else self.load())._arrays_for(ids)
+        return lambda ids: (self if next(asked) < affordable else self.load())._arrays_for(ids)
 
     def _of_order(self, order: int) -> Model:
         if not self.estimator.method.top_order_only:
@@ -180,28 +182,26 @@ class StoredModel(Model):
                     "the model's store is closed: call model.load() while it is open"
                 ) from None
 
-    def _unigrams(self, cuts: Sequence[int] = ()) -> _Unigrams:
+    def _words(self, cuts: Sequence[int] = ()) -> _Words:
         if self._unpruned and not cuts:
             return self._unpruned
         with self._session():
-            rows = self.estimator.session.sql(
-                "select word_id, word, probability from lm_words "
-                f"join {self.estimator.backoff_rows(context_ids=[], prune=cuts)} "
-                "on length = 1 and w1 = word_id"
-            ).to_arrow_table()
+            rows = self.estimator.session.sql(f"""
+                select word_id, word from lm_words join lm_counts_1 on w1 = word_id
+                where train_count > {cuts[0] if cuts else 0} or w1 <= {END}
+            """).to_arrow_table()
         lexicon, ids = Lexicon.of(rows["word"].combine_chunks())
-        store_ids = rows["word_id"].to_numpy()
-        own_ids, rows_by_id = np.full(store_ids.max() + 1, -1, np.int32), np.empty_like(ids)
-        own_ids[store_ids], rows_by_id[ids] = ids, np.arange(len(ids))
-        log2 = _log2(rows["probability"].to_numpy().take(rows_by_id))
-        unigrams = _Unigrams(lexicon, log2, own_ids, store_ids.take(rows_by_id))
+        listed = rows["word_id"].to_numpy()
+        words = _Words(lexicon, np.full(listed.max() + 1, -1, np.int32), np.empty_like(listed))
+        words.own_ids[listed], words.store_ids[ids] = ids, listed
         if not cuts:
-            self._unpruned = unigrams
-        return unigrams
+            self._unpruned = words
+        return words
 
     def _source(self, cuts: Sequence[int] = (), wanted: Ints | None = None) -> Source:
         """The model, or only its n-grams whose contexts are made of the wanted words."""
-        estimator, unigrams = self.estimator, self._unigrams(cuts)
+        estimator, words = self.estimator, self._words(cuts)
+        unigrams, shortest = np.empty(len(words.lexicon)), 1
         if wanted is None:
             sizes = [
                 value(estimator.session, f"select count(*) from lm_counts_{n}")
@@ -209,20 +209,22 @@ class StoredModel(Model):
             ]
             relations: Iterable[str] = self._parts(cuts, sum(sizes))
         else:
-            sizes, context_ids = [0], unigrams.store_ids[wanted].tolist()
-            relations = [estimator.backoff_rows(context_ids=context_ids)]
-        words = ", ".join(f"coalesce(w{n}, 0)" for n in range(1, self.order + 1))
-        query = f"select length, probability, context_backoff, {words} from {{}} where length > 1"
-        rows = chain.from_iterable(
-            batches(estimator.session, query.format(each), _ROWS_PER_BATCH) for each in relations
+            sizes = [0]
+            relations = [estimator.backoff_rows(context_ids=words.store_ids[wanted].tolist())]
+            if self._unigrams is not None:
+                unigrams, shortest = self._unigrams, 2
+        ids = ", ".join(f"coalesce(w{n}, 0)" for n in range(1, self.order + 1))
+        queries = (
+            f"select length, probability, context_backoff, {ids} from {relation} "
+            f"where length >= {shortest}"
+            for relation in relations
         )
-        by_length = map_in_threads(partial(_by_length, unigrams.own_ids), rows, self.threads)
-        grams, size = chain.from_iterable(by_length), max(sizes)
+        rows = (batch for each in queries for batch in batches(estimator.session, each, _BATCH))
+        converted = map_in_threads(partial(_by_length, words.own_ids, unigrams), rows, self.threads)
         # Rounded, since exactly 0 spares scoring some work.
         unseen = round(float(np.log2(estimator.unseen_backoff)), 14)
-        return Source(
-            unigrams.lexicon, unigrams.log2_probabilities, self.order, grams, size, None, unseen
-        )
+        grams = chain.from_iterable(converted)
+        return Source(words.lexicon, unigrams, self.order, grams, max(sizes), None, unseen)
 
     def _parts(self, cuts: Sequence[int], ngrams: int) -> Iterator[str]:
         # DuckDB's threads otherwise stop whenever a batch is being handed over.
@@ -235,23 +237,27 @@ class StoredModel(Model):
 
     def _counts(self, cuts: Sequence[int], n: int) -> Iterator[tuple[list[Ints], Ints]]:
         """The n-grams of train, with -1 for a word that was pruned, and their counts."""
-        own_ids = np.r_[self._unigrams(cuts).own_ids, -1]
+        own_ids = np.r_[self._words(cuts).own_ids, -1]
         words = ", ".join(f"w{place}" for place in range(1, n + 1))
         query = f"select train_count, {words} from lm_counts_{n} where train_count > 0"
         with self._session():
-            for batch in batches(self.estimator.session, query, _ROWS_PER_BATCH):
+            for batch in batches(self.estimator.session, query, _BATCH):
                 counts, *ids = (column.to_numpy() for column in batch.columns)
                 yield [own_ids.take(each, mode="clip") for each in ids], counts
 
 
-def _by_length(own_ids: Ints, batch: pa.RecordBatch) -> list[Grams]:
+def _by_length(own_ids: Ints, unigrams: Floats, batch: pa.RecordBatch) -> list[Grams]:
+    """A batch's longer n-grams. Its unigrams go into their array."""
     lengths, probabilities, backoffs, *words = (column.to_numpy() for column in batch.columns)
     shortest, longest = (lengths.min(), lengths.max()) if len(lengths) else (1, 0)
     grams = []
     for n in range(shortest, longest + 1):
         rows = slice(None) if shortest == longest else np.flatnonzero(lengths == n)
         ids = [own_ids.take(column[rows]) for column in words[:n]]
-        grams.append(Grams(ids, _log2(probabilities[rows]), _log2(backoffs[rows])))
+        if n == 1:
+            unigrams[ids[0]] = _log2(probabilities[rows])
+        else:
+            grams.append(Grams(ids, _log2(probabilities[rows]), _log2(backoffs[rows])))
     return grams
 
 
