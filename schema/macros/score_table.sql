@@ -1,7 +1,7 @@
 {% import "fragments.sql" as shared with context %}
 -- A list of tokens without NULLs and empty strings, and with <s> for either marker.
 create or replace macro lm_tidied(tokens) as
-[if(token = '</s>', '<s>', token) for token in tokens::varchar[] if token != ''];
+[case when token = '</s>' then '<s>' else token end for token in tokens::varchar[] if token != ''];
 
 -- Such a list with <s> only between two sentences.
 create or replace macro lm_without_empty_sentences(tokens) as
@@ -26,9 +26,9 @@ predictions as materialized (from lm_token_predictions('lm_lists', n)),
 scored as (from lm_scored_text('predictions', smoothing, n, {{ shared.given() }}))
 select
     own.* exclude (lm_row),
-    if(own.tokens is not null, coalesce(scores.token_count, 0), null) as token_count,
-    if(own.tokens is not null, coalesce(scores.oov, 0), null) as oov,
-    if(own.tokens is not null, coalesce(scores.log2_likelihood, 0), null) as log2_likelihood,
+    case when own.tokens is not null then coalesce(scores.token_count, 0) end as token_count,
+    case when own.tokens is not null then coalesce(scores.oov, 0) end as oov,
+    case when own.tokens is not null then coalesce(scores.log2_likelihood, 0) end as log2_likelihood,
     case
         {% for method in methods if method.scores_only %}
         when smoothing = '{{ method.name }}' then null

@@ -21,7 +21,7 @@ with weighted as (
             when '{{ split }}' then {{ split }}_count
             {% endfor %}
         end::double as weight
-    from lm_split_models(in_splits, highest_order, if(in_splits = ['train'], null, method), given),
+    from lm_split_models(in_splits, highest_order, case when in_splits = ['train'] then null else method end, given),
         unnest(in_splits) as named(split_name)
     where is_prediction and weight > 0
 ),
@@ -54,13 +54,13 @@ totals as (
         split_name,
         top,
         method_name,
-        sum(if(marker = {{ END }}, predictions, 0))::bigint as sentences,
-        sum(if(marker != {{ END }}, predictions, 0))::bigint as tokens,
-        sum(if(marker = {{ UNKNOWN }}, predictions, 0))::bigint as oov,
+        sum(case when marker = {{ END }} then predictions else 0 end)::bigint as sentences,
+        sum(case when marker != {{ END }} then predictions else 0 end)::bigint as tokens,
+        sum(case when marker = {{ UNKNOWN }} then predictions else 0 end)::bigint as oov,
         sum(zeros)::bigint as zero_probability,
-        if(zero_probability > 0, '-inf'::double, fsum(log2_of_nonzero)) as log2_likelihood,
-        fsum(if(marker != {{ UNKNOWN }}, log2_of_nonzero, 0)) as known_log2_likelihood,
-        sum(if(marker != {{ UNKNOWN }}, predictions - zeros, 0)) as known_predictions
+        case when zero_probability > 0 then '-inf'::double else fsum(log2_of_nonzero) end as log2_likelihood,
+        fsum(case when marker != {{ UNKNOWN }} then log2_of_nonzero else 0 end) as known_log2_likelihood,
+        sum(case when marker != {{ UNKNOWN }} then predictions - zeros else 0 end) as known_predictions
     from by_method
     group by split_name, top, method_name
 )

@@ -15,7 +15,7 @@ select
 from (
     select
         *,
-        concat_ws(' ', {% for w in words(1, order - 1) %}if({{ loop.index }} < top, spelled[{{ w }} + 1], null), {% endfor %}null) as context,
+        concat_ws(' ', {% for w in words(1, order - 1) %}case when {{ loop.index }} < top then spelled[{{ w }} + 1] end, {% endfor %}null) as context,
         spelled[word_id + 1] as word
     from lm_split_models(['train'], {{ order }}, null, lm_parameters()),
         (select list(word order by word_id) as spelled from lm_words)
