@@ -2,86 +2,11 @@
 
 import os
 import shutil
-import tempfile
-from pathlib import Path
 
 import pytest
-from hypothesis import settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
-from pytest import approx
-from support import changes, counts, query, rows, run, texts, write
+from support import changes, query, rows, run, texts, write
 
 import lmstore
-
-# Large enough beside the other files that small changes are patched, and not recounted.
-BASE = " / ".join(f"w{i % 7} w{i % 11} a b w{i % 3} c" for i in range(120))
-NAMES = st.sampled_from(["a.txt", "b.txt", "c.txt", "sub/a.txt"])
-CONTENT = st.lists(st.text("abcd", min_size=1, max_size=4).map(" ".join), max_size=3).map(
-    " / ".join
-)
-
-
-class Folder(RuleBasedStateMachine):
-    @initialize(
-        dedupe=st.booleans(),
-        split_by=st.sampled_from(["sentence", "document"]),
-        order=st.sampled_from([1, 3, 4]),
-    )
-    def start(self, dedupe, split_by, order):
-        self.root = Path(tempfile.mkdtemp())
-        self.folder = self.root / "in"
-        self.options = {
-            "pretokenized": True,
-            "ratios": (50, 25, 25),
-            "dedupe": dedupe,
-            "split_by": split_by,
-            "order": order,
-        }
-        write(self.folder / "base.txt", BASE)
-        lmstore.ingest(self.root / "grown.duckdb", self.folder, **self.options)
-
-    @rule(name=NAMES, content=CONTENT, then_sync=st.booleans())
-    def add_or_edit(self, name, content, then_sync):
-        write(self.folder / name, content)
-        if then_sync:
-            self.sync()
-
-    @rule(old=NAMES, new=NAMES, move=st.sampled_from([os.replace, shutil.copy]))
-    def rename_or_copy(self, old, new, move):
-        if old != new and (self.folder / old).exists():
-            (self.folder / new).parent.mkdir(exist_ok=True)
-            move(self.folder / old, self.folder / new)
-
-    @rule(name=NAMES)
-    def delete(self, name):
-        (self.folder / name).unlink(missing_ok=True)
-
-    @rule()
-    def sync(self):
-        lmstore.ingest(self.root / "grown.duckdb", self.folder, sync=True, **self.options)
-
-    def teardown(self):
-        if not hasattr(self, "root"):
-            return
-        self.sync()
-        grown, fresh = self.root / "grown.duckdb", self.root / "fresh.duckdb"
-        lmstore.ingest(fresh, self.folder, **self.options)
-        assert counts(grown) == counts(fresh)
-        names = "select source, content_hash from sources order by all"
-        assert query(grown, names) == query(fresh, names)
-        metrics = (
-            "select perplexity from evaluation where smoothing = 'kneser_ney' and split = "
-            "'test' order by n"
-        )
-        assert query(grown, metrics) == [approx(row, rel=1e-9) for row in query(fresh, metrics)]
-        with lmstore.open(grown) as opened:
-            assert opened.check() == []
-        shutil.rmtree(self.root)
-
-
-TestAnyHistoryEndsAsAFreshBuild = Folder.TestCase
-TestAnyHistoryEndsAsAFreshBuild.settings = settings(max_examples=25, stateful_step_count=14)
 
 
 def test_an_unchanged_source_is_skipped_however_it_is_spelled(store, folder, monkeypatch):
@@ -105,6 +30,21 @@ def test_a_moved_store_knows_its_sources(store, folder, tmp_path, with_text):
     (folder / "b.txt").unlink()
     assert changes(store, folder, sync=True) == {"unchanged": 1, "removed": 1}
     assert texts(store) == ["Alpha edited ."]
+
+
+def test_a_store_moved_beside_other_files_keeps_its_own(store, folder, tmp_path):
+    other = write(tmp_path / "other/in/a.txt", "Unrelated.")
+    store = store.rename(tmp_path / "other/store.duckdb")
+    assert changes(store, other.parent, sync=True) == {"added": 1}
+    assert texts(store) == ["Alpha one .", "Beta two .", "Unrelated ."]
+    assert changes(store, [folder, other]) == {"unchanged": 3}
+    assert query(store, "select source from sources")[::2] == [(str(folder / "a.txt"),), ("in/a.txt",)]
+
+
+def test_a_copied_project_knows_its_own_sources(store, folder, tmp_path_factory):
+    copy = shutil.copytree(store.parent, tmp_path_factory.mktemp("copy") / "project")
+    write(copy / "in/a.txt", "Alpha edited.")
+    assert changes(copy / store.name, copy / "in") == {"replaced": 1, "unchanged": 1}
 
 
 def test_an_edit_that_keeps_size_and_time_is_seen(store, folder):

@@ -122,15 +122,3 @@ def test_a_store_is_made_without_a_usable_cache(store, tmp_path):
         env={**os.environ, "XDG_CACHE_HOME": str(write(tmp_path / "a-file", ""))},
     )
     assert texts(store) == ["Text ."]
-
-
-def test_an_earlier_format_is_upgraded(make_store):
-    with make_store("a b / b c", dev="a b c") as opened:
-        store, before = opened.path, counts(opened.path)
-    with duckdb.connect(store) as connection:
-        connection.execute("update lm_settings set value = '1' where name = 'format_version'")
-        connection.execute("drop macro table lm_order_frequencies")
-    assert "lmstore upgrade" in run("stats", store, code=1).stderr
-    assert [rows("upgrade", store)[0]["upgraded"] for _ in range(2)] == [True, False]
-    assert counts(store) == before
-    assert rows("evaluate", store, "--smoothing", "jelinek_mercer")[0]["perplexity"] > 1

@@ -2,9 +2,10 @@
 
 import contextlib
 import gzip
+import shutil
 
 import pytest
-from support import changes, counts, query, run, texts, write
+from support import changes, counts, query, rows, run, texts, write
 
 import lmstore
 
@@ -111,16 +112,16 @@ def test_held_out_text_never_leaks(tmp_path, change):
 
 HELD = [f"held {number} out of the model" for number in range(60)]
 OTHER = [f"other {number} text for the model" for number in range(200)]
+PLAIN = {"pretokenized": True, "ratios": (1, 0, 0)}
 
 
 @pytest.fixture
-def lost(store, tmp_path):
-    """A folder whose test file has been stored, and is gone."""
-    held = write(tmp_path / "in/a.txt", " / ".join(HELD))
+def held(store, tmp_path):
+    """A stored test file, in a folder with other text."""
+    held = write(tmp_path / "in/t.txt", " / ".join([*HELD, "a short one"]))
     write(tmp_path / "in/body.txt", "body")
-    lmstore.ingest(store, held.parent, test=held, pretokenized=True, ratios=(1, 0, 0))
-    held.unlink()
-    return held.parent
+    lmstore.ingest(store, held.parent, test=held, **PLAIN)
+    return held
 
 
 def in_split(store, split):
@@ -129,60 +130,79 @@ def in_split(store, split):
     )
 
 
-@pytest.mark.parametrize("option", ["sync", "append", "dedupe"])
-def test_a_held_out_file_is_followed_through_a_rename_and_an_edit(store, lost, option):
-    edited = [*OTHER[:10], *HELD[:4:-1]]
-    write(lost / "b.txt", " / ".join(edited))
-    write(lost / "short.txt", HELD[0])
-    summary = lmstore.ingest(store, lost, **{option: True})
-    assert (summary.added + summary.replaced, summary.removed, summary.notes) == (2, 0, [])
-    assert in_split(store, "train") == ["body", HELD[0]]
-    assert in_split(store, "test") == sorted(edited + HELD * (option == "append"))
-    assert lmstore.ingest(store, lost, sync=True).row()["unchanged"] == 3
+@pytest.mark.parametrize("name", ["t.txt.gz", "copy.txt", "longer.txt", "body.txt"])
+def test_copies_of_held_out_sentences_are_withheld(store, held, name):
+    content = held.read_bytes() if name in ("t.txt.gz", "copy.txt") else b"body\n" + held.read_bytes()
+    held.with_name(name).write_bytes(gzip.compress(content) if name.endswith("gz") else content)
+    assert "60 sentence(s) were withheld" in run("ingest", store, held.parent).stderr
+    assert set(in_split(store, "train")) == {"body", "a short one"}
+    assert query(store, "select text, held_out_source from withheld") == [
+        (text, "in/t.txt") for text in HELD
+    ]
+    totals = "select sentences, tokens from corpus_stats where split = 'all'"
+    assert query(store, totals) == query(store, "select sum(sentences), sum(tokens) from documents")
+    assert rows("check", store)[0]["status"] == "ok"
 
 
-@pytest.mark.parametrize(
-    "files", [[HELD[:35], HELD[35:]], [OTHER + HELD]], ids=["divided", "merged"]
-)
-def test_text_of_a_lost_held_out_file_waits_for_its_split(store, lost, files):
-    paths = [write(lost / f"{n}.txt", " / ".join(lines)) for n, lines in enumerate(files)]
-    for _ in range(2):
-        with pytest.raises(lmstore.SourcesRejected, match=r"held-out file in/a\.txt.*--test"):
-            lmstore.ingest(store, lost, sync=True)
-        assert (in_split(store, "train"), in_split(store, "test")) == (["body"], sorted(HELD))
-    lmstore.ingest(store, lost, test=paths, sync=True)
-    assert in_split(store, "test") == sorted(line for lines in files for line in lines)
+def test_withholding_is_the_same_whichever_came_first_and_ends_with_the_file(tmp_path):
+    body = write(tmp_path / "body.txt", " / ".join(OTHER + HELD[:3]))
+    test = write(tmp_path / "test.txt", " / ".join(HELD[:5]))
+    first, second, alone = (tmp_path / f"{name}.duckdb" for name in ("first", "second", "alone"))
+    for store in (first, alone):
+        lmstore.ingest(store, body, **PLAIN)
+    assert "3 sentence(s) were withheld" in lmstore.ingest(first, dev=test).notes[0]
+    lmstore.ingest(second, dev=test, **PLAIN)
+    lmstore.ingest(second, body)
+    assert in_split(first, "train") == sorted(OTHER)
+    assert counts(first) == counts(second)
+    lmstore.remove(first, test)
+    assert counts(first) == counts(alone)
 
 
-@pytest.mark.parametrize(
-    ("files", "outcome"),
-    [
-        ({"train/b.txt": HELD[1:]}, "followed"),
-        ({"b.txt": HELD[1:], "a.txt": ["new test"]}, "followed"),
-        ({"b.txt": HELD[1:], "z.jsonl": []}, "followed"),
-        ({"body.txt": HELD[1:]}, "rejected"),
-        ({"a.txt": HELD[:35], "b.txt": HELD[35:]}, "rejected"),
-        ({f"{n}.txt": [line] for n, line in enumerate(HELD)}, "rejected"),
-        ({"b.txt": [*HELD[1:], "\0"]}, "rejected"),
-    ],
-)
-def test_held_out_text_reaches_train_by_no_move(store, lost, files, outcome):
-    write(lost / "train/more.txt", "more")
-    lmstore.ingest(store, train=lost / "train")
-    for name, lines in files.items():
-        write(lost / name, " / ".join(lines))
-    for _ in range(2):
-        done = run("ingest", store, lost, "--sync", code=int(outcome == "rejected"))
-        assert in_split(store, "train") == ["body", "more"], done.stderr
-        assert set(in_split(store, "test")) >= set(HELD[outcome == "followed" :])
+def test_text_named_for_train_is_taken_as_it_is(store, held):
+    train = write(held.with_name("train.txt"), " / ".join(HELD[:7] * 2))
+    assert "holds 7 of the held-out" in lmstore.ingest(store, train=train).notes[0]
+    assert (len(in_split(store, "train")), query(store, "from withheld")) == (15, [])
 
 
-def test_merged_dev_and_test_files_are_rejected(store, lost):
-    dev = write(lost / "dev.txt", " / ".join(OTHER[:40]))
-    lmstore.ingest(store, dev=dev)
-    dev.unlink()
-    write(lost / "all.txt", " / ".join(HELD + OTHER[:40]))
-    before = query(store, "from sources order by all")
-    for _ in range(2):
-        assert "held-out file" in run("ingest", store, lost, "--sync", code=1).stderr
-        assert query(store, "from sources order by all") == before
+def test_sync_never_removes_a_held_out_file(store, held, tmp_path):
+    away = held.rename(tmp_path / "away.txt")
+    summary = lmstore.ingest(store, held.parent, sync=True)
+    assert (summary.removed, "in/t.txt is gone" in summary.notes[0]) == (0, True)
+    away.rename(held.with_name("back.txt"))
+    assert changes(store, held.parent, sync=True) == {"unchanged": 2}
+    assert (in_split(store, "train"), len(in_split(store, "test"))) == (["body"], 61)
+
+
+@pytest.mark.parametrize("moved", ["file", "folder", "store", "both", "copy of both"])
+def test_a_named_folder_holds_whatever_lies_in_it(tmp_path, moved):
+    root = tmp_path / "project"
+    store, folder, held = root / "s.duckdb", root / "in", root / "in/held"
+    write(held / "a.txt", "first")
+    write(folder / "body.txt", "body")
+    stored = write(folder / "b.txt", "second")
+    lmstore.ingest(store, folder, test=held, **PLAIN)
+    if moved == "folder":
+        held = held.rename(folder / "renamed")
+    elif moved == "store":
+        store = store.rename(tmp_path / "s.duckdb")
+    elif moved != "file":
+        root = (shutil.move if moved == "both" else shutil.copytree)(root, tmp_path / "elsewhere")
+        store, folder, held, stored = (root / name for name in ("s.duckdb", "in", "in/held", "in/b.txt"))
+    stored.rename(held / "b.txt")
+    for name in ("third", "fourth"):
+        write(held / f"sub/{name}.txt", name)
+        lmstore.ingest(store, folder, sync=True)
+    assert in_split(store, "test") == ["first", "fourth", "second", "third"]
+    assert in_split(store, "train") == ["body"]
+
+
+def test_a_dissolved_named_folder_does_not_name_its_parent(store, tmp_path):
+    held = write(tmp_path / "in/held/a.txt", "first")
+    write(tmp_path / "in/body.txt", "body")
+    lmstore.ingest(store, tmp_path / "in", test=held.parent, **PLAIN)
+    held.rename(tmp_path / "in/a.txt")
+    held.parent.rmdir()
+    write(tmp_path / "in/new.txt", "new")
+    lmstore.ingest(store, tmp_path / "in")
+    assert (in_split(store, "train"), in_split(store, "test")) == (["body", "new"], ["first"])
