@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from lmstore.errors import LmstoreError
     from lmstore.experiments.runs import experiment, reproduce
     from lmstore.ingestion.commands import ingest, remove, upgrade
+    from lmstore.ingestion.deriving import derive
     from lmstore.ingestion.request import SourcesRejected
     from lmstore.loading import load_model
     from lmstore.models.mixture import Mixture
@@ -27,6 +28,7 @@ _HOMES = {
     "Mixture": "models.mixture",
     "SourcesRejected": "ingestion.request",
     "Store": "store",
+    "derive": "ingestion.deriving",
     "experiment": "experiments.runs",
     "ingest": "ingestion.commands",
     "load_model": "loading",
@@ -42,6 +44,7 @@ __all__ = [
     "SourcesRejected",
     "Store",
     "__version__",
+    "derive",
     "experiment",
     "ingest",
     "load_model",

@@ -81,6 +81,10 @@ class JobOptions(BudgetOptions, total=False):
     wait: Annotated[float | None, "Seconds to wait for a client that holds the store read-write."]
 
 
+class DeriveOptions(SettingOptions, BudgetOptions, total=False):
+    """Those settings that need the original text are refused, unless they stay as they are."""
+
+
 class IngestOptions(SettingOptions, SourceOptions, JobOptions, total=False):
     """Every option of an ingest."""
 

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any, Self
 
 from lmstore.errors import LmstoreError, UsageError, check_choice, check_range
-from lmstore.options import TextOptions, options_in
+from lmstore.options import CountOptions, TextOptions, options_in
 
 MAX_ORDER = 10
 CHOICES = {
@@ -69,10 +69,21 @@ class Settings:
     def check_agrees(self, given: Mapping[str, Any]) -> None:
         for name, value in given.items():
             if value != getattr(self, name):
+                remedy = "make another store of it with `lmstore derive`"
                 raise LmstoreError(
                     f"the store has {name} = {self.rows()[name] or 'none'}, but {_as_text(value)} "
-                    "was asked for: leave the option out, or ingest into a new store"
+                    "was asked for: leave the option out, or "
+                    + (remedy if self.can_derive(name, value) else "ingest into a new store")
                 )
+
+    def can_derive(self, name: str, value: Any) -> bool:
+        """Whether tokens made with these settings are enough to give one of them this value."""
+        if name in options_in(CountOptions) or value == getattr(self, name):
+            return True
+        if name == "normalize":
+            # A lemma depends on its word's case.
+            return self.normalize == "none" and not (value == "lemma" and self.lowercase)
+        return name in ("lowercase", "no_punctuation") and value
 
 
 def given_settings(options: Mapping[str, Any]) -> dict[str, Any]:

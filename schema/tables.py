@@ -106,7 +106,7 @@ def define_tables(order: int) -> MetaData:
         tokens=Integer,
         held_out_document_id=BigInteger,
     )
-    table("lm_fields", "One row per metadata field, in its one spelling.", name=String)
+    table("lm_field_names", "One row per metadata field, in its one spelling.", name=String)
     for n in range(1, order + 1):
         counts = [*SPLITS, "continuation"] if n < order else SPLITS
         words = {f"w{place}": Runs if place == n - 1 else Packed for place in range(1, n + 1)}

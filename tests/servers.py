@@ -92,7 +92,21 @@ def postgresql(password):
         def run(*command):
             subprocess.run(command, check=True, user=user, cwd=folder, stdout=subprocess.DEVNULL)
 
-        run("initdb", "-D", "data", "-U", "reader", "--pwfile", "password", "-A", "md5", "-E", "UTF8", "--no-sync", "--no-locale")
+        run(
+            "initdb",
+            "-D",
+            "data",
+            "-U",
+            "reader",
+            "--pwfile",
+            "password",
+            "-A",
+            "md5",
+            "-E",
+            "UTF8",
+            "--no-sync",
+            "--no-locale",
+        )
         options = f"-h {LOOPBACK} -p {(port := free_port())} -k {folder} -F"
         run("pg_ctl", "-D", "data", "-o", options, "-l", "log", "-w", "start")
         try:

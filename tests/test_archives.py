@@ -34,7 +34,12 @@ def test_the_shared_cases(store, name):
 
 @pytest.mark.parametrize("name", ["c.zip", "c.tar", "c.tgz", "c.tar.xz"])
 def test_members_are_sources(store, tmp_path, monkeypatch, name):
-    members = {"a.txt": "One.", "d/b.jsonl": '{"text": "Two."}', "__MACOSX/._a.txt": "\0", "_SUCCESS": ""}
+    members = {
+        "a.txt": "One.",
+        "d/b.jsonl": '{"text": "Two."}',
+        "__MACOSX/._a.txt": "\0",
+        "_SUCCESS": "",
+    }
     path = pack(tmp_path / "in" / name, members)
     write(tmp_path / "in/z.txt", "Beside.")
     os.utime(path)
@@ -54,7 +59,9 @@ def test_members_are_sources(store, tmp_path, monkeypatch, name):
 
 def test_glob_picks_members_and_names_lead_nowhere(store, tmp_path):
     large = "Long enough. " * 400_000
-    path = pack(tmp_path / "in/c.tar", {"../../out.txt": "One.", "/abs.txt": large, "notes.md": "No."})
+    path = pack(
+        tmp_path / "in/c.tar", {"../../out.txt": "One.", "/abs.txt": large, "notes.md": "No."}
+    )
     assert changes(store, path, glob="*.txt") == {"added": 2}
     assert query(store, "select source, sentences from documents") == [
         ("in/c.tar/abs.txt", 400_000),
@@ -64,7 +71,9 @@ def test_glob_picks_members_and_names_lead_nowhere(store, tmp_path):
     assert changes(store, path) == {"added": 1, "unchanged": 2}
 
 
-@pytest.mark.parametrize(("name", "damage"), [("c.zip", "cut"), ("c.tgz", "cut"), ("c.tar", "cut"), ("c.tar", "header")])
+@pytest.mark.parametrize(
+    ("name", "damage"), [("c.zip", "cut"), ("c.tgz", "cut"), ("c.tar", "cut"), ("c.tar", "header")]
+)
 def test_a_damaged_archive_loses_nothing(store, tmp_path, name, damage):
     path = pack(tmp_path / "in" / name, {"a.txt": "One.", "b.txt": "Two."})
     lmstore.ingest(store, path)
@@ -84,6 +93,9 @@ def test_a_damaged_archive_loses_nothing(store, tmp_path, name, damage):
 def test_limits(store, tmp_path, monkeypatch, name):
     monkeypatch.setattr(archives, "MAX_MEMBERS", 2)
     monkeypatch.setattr(archives, "_ANY_INFLATION_BYTES", 1000)
-    for members, limit in [(dict.fromkeys("abc", "x"), "2 members"), ({"a": "x" * 10**6}, "200 times")]:
+    for members, limit in [
+        (dict.fromkeys("abc", "x"), "2 members"),
+        ({"a": "x" * 10**6}, "200 times"),
+    ]:
         with pytest.raises(lmstore.SourcesRejected, match=limit):
             lmstore.ingest(store, pack(tmp_path / name, members))

@@ -80,8 +80,12 @@ class Folder(History):
         assert counts(self.store) == counts(fresh)
         names = "select source, content_hash from sources order by all"
         assert query(self.store, names) == query(fresh, names)
-        metrics = "select perplexity from evaluation where smoothing = 'kneser_ney' order by split, n"
-        assert query(self.store, metrics) == [approx(row, rel=1e-9) for row in query(fresh, metrics)]
+        metrics = (
+            "select perplexity from evaluation where smoothing = 'kneser_ney' order by split, n"
+        )
+        assert query(self.store, metrics) == [
+            approx(row, rel=1e-9) for row in query(fresh, metrics)
+        ]
 
 
 class HeldOutText(History):
@@ -97,7 +101,12 @@ class HeldOutText(History):
     def ingest(self, **options):
         super().ingest(**options)
         train, test = (
-            {text for (text,) in query(self.store, f"select text from sentences where split = '{split}'")}
+            {
+                text
+                for (text,) in query(
+                    self.store, f"select text from sentences where split = '{split}'"
+                )
+            }
             for split in ("train", "test")
         )
         assert test >= set(self.held.read_text().splitlines())
@@ -135,7 +144,7 @@ class HeldOutText(History):
     @precondition(lambda self: self.runs < 2)
     @rule()
     def record_a_run(self):
-        self.runs = lmstore.experiment(self.store, {"orders": [2], "bootstrap": 10}).run_id
+        self.runs = lmstore.experiment(self.store, {"orders": [2], "bootstrap": 100}).run_id
 
     def finish(self):
         for run_id in range(1, self.runs + 1):

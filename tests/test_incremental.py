@@ -38,7 +38,10 @@ def test_a_store_moved_beside_other_files_keeps_its_own(store, folder, tmp_path)
     assert changes(store, other.parent, sync=True) == {"added": 1}
     assert texts(store) == ["Alpha one .", "Beta two .", "Unrelated ."]
     assert changes(store, [folder, other]) == {"unchanged": 3}
-    assert query(store, "select source from sources")[::2] == [(str(folder / "a.txt"),), ("in/a.txt",)]
+    assert query(store, "select source from sources")[::2] == [
+        (str(folder / "a.txt"),),
+        ("in/a.txt",),
+    ]
 
 
 def test_a_copied_project_knows_its_own_sources(store, folder, tmp_path_factory):

@@ -40,7 +40,9 @@ def test_reading_gives_the_released_answers_and_changes_nothing(released):
     with lmstore.open(released) as store:
         for view, expected in json.loads(released.with_name("answers.json").read_text()).items():
             found = json.dumps(store.sql(f"from {view} order by all").fetchall(), default=str)
-            assert json.loads(found) == [approx(row, nan_ok=True) if view in FIGURES else row for row in expected]
+            assert json.loads(found) == [
+                approx(row, nan_ok=True) if view in FIGURES else row for row in expected
+            ]
         assert store.sql("select count(*) from document_scores").fetchall()[0][0] > 0
         assert store.model().score("w0 w1")["oov"].to_pylist() == [0]
     assert is_whole(released)
@@ -54,7 +56,9 @@ def test_an_ingest_migrates_and_the_run_outlives_an_edit(released):
     write(folder / "c.jsonl", '{"text": "w0", "year": 2021}')
     assert changes(released, folder) == {"added": 2, "replaced": 1, "unchanged": 2}
     assert plainly(released, "select value from settings where name = 'format_version'") == [("3",)]
-    assert plainly(released, "select split from sentences where text like 'held out%'") == [("test",)]
+    assert plainly(released, "select split from sentences where text like 'held out%'") == [
+        ("test",)
+    ]
     assert plainly(released, "select max(metadata ->> 'Year') from documents") == [("2021",)]
     assert is_whole(released)
     assert not lmstore.upgrade(released)
@@ -76,7 +80,7 @@ def test_migration_takes_leaked_sentences_out_of_train(released, write_by):
 
 
 def test_a_run_can_be_recorded_in_a_released_store(released):
-    run = lmstore.experiment(released, {"bootstrap": 10})
+    run = lmstore.experiment(released, {"bootstrap": 100})
     lmstore.remove(released, runs=1)
     assert {row["matches"] for row in lmstore.reproduce(released, run.run_id)} == {True}
 

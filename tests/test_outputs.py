@@ -20,7 +20,7 @@ import lmstore
         "prepare p as copy (select 1) to {file}; execute p",
         "with c as (copy (select 1) to {file}) select 1",
         "create temp table t as with c as (copy (select 1) to {file}) select 1",
-        "explain analyze export database {folder}",
+        "export database {folder}",
         "pragma enable_profiling; set profiling_output = {file}; select 1",
         "set log_query_path = {file}; select 1",
         "from enable_profiling(format = 'query_tree', save_location = {file}); select 1",
@@ -84,7 +84,9 @@ def test_spill_files_are_private_and_do_not_stay(store, folder, tmp_path, stop):
     (scratch := tmp_path / "scratch").mkdir()
     environment = {**os.environ, "TMPDIR": str(scratch)}
     heavy = "select md5(range::varchar) as x from range(1000000000) order by x"
-    with subprocess.Popen([*LMSTORE, "sql", store, heavy, "--memory", "500MB"], env=environment) as process:
+    with subprocess.Popen(
+        [*LMSTORE, "sql", store, heavy, "--memory", "500MB"], env=environment
+    ) as process:
         try:
             eventually(lambda: list(scratch.glob("*/*/*")))
             assert [stat.S_IMODE(path.stat().st_mode) for path in scratch.iterdir()] == [0o700]

@@ -11,7 +11,9 @@ from support import changes, counts, rows, run, texts, write
 import lmstore
 
 
-@pytest.mark.parametrize("name", ["what?.duckdb", "why?/s.duckdb", os.fsdecode(b"caf\xe9/\xff.duckdb")])
+@pytest.mark.parametrize(
+    "name", ["what?.duckdb", "why?/s.duckdb", os.fsdecode(b"caf\xe9/\xff.duckdb")]
+)
 def test_a_store_may_have_any_path(tmp_path, name):
     store = tmp_path / name
     for number in range(2):
@@ -27,7 +29,8 @@ def test_a_store_may_have_any_path(tmp_path, name):
     "statements",
     [
         "attach '{new}' as new; copy from database old to new",
-        "use old; export database '{folder}'; attach '{new}' as new; use new; import database '{folder}'",
+        "use old; export database '{folder}'; attach '{new}' as new; use new; "
+        "import database '{folder}'",
         "use old; export database '{folder}' (format parquet); attach '{new}' as new; use new; "
         "import database '{folder}'",
     ],
@@ -35,7 +38,7 @@ def test_a_store_may_have_any_path(tmp_path, name):
 )
 def test_a_backup_is_a_store(store, folder, tmp_path, statements):
     lmstore.ingest(store, test=lmstore.Input(texts=['A "quoted", NULL one.']))
-    lmstore.experiment(store, {"bootstrap": 10})
+    lmstore.experiment(store, {"bootstrap": 100})
     copy = tmp_path / "copy.duckdb"
     with duckdb.connect() as client:
         client.execute(f"attach '{store}' as old (read_only)")

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import duckdb
 import durability
 import pytest
-from support import counts, query, rows, run, texts, write
+from support import query, run, texts, write
 
 import lmstore
 

@@ -21,7 +21,8 @@ def records(path, *pairs):
 def by_id(store):
     return query(
         store,
-        "select metadata ->> 'id', text from sentences join documents using (document_id) order by all",
+        "select metadata ->> 'id', text from sentences join documents using (document_id) "
+        "order by all",
     )
 
 
@@ -48,7 +49,9 @@ def test_unchanged_records_stay_the_documents_that_they_were(store, tmp_path):
 FILES = st.lists(
     st.tuples(
         st.sampled_from("ab"),
-        st.lists(st.tuples(st.integers(1, 4), st.sampled_from(["x", "y z", "z"])), min_size=1, max_size=5),
+        st.lists(
+            st.tuples(st.integers(1, 4), st.sampled_from(["x", "y z", "z"])), min_size=1, max_size=5
+        ),
     ),
     min_size=2,
     max_size=4,
@@ -75,7 +78,7 @@ def test_any_history_of_corrections(tmp_path_factory, history):
 def test_a_corrected_test_record_stays_in_test_and_in_its_run(store, tmp_path):
     train = records(tmp_path / "train.jsonl", (1, "a b"), (2, "b c"))
     lmstore.ingest(store, train=train, test=records(tmp_path / "test.jsonl", (3, "a c")), **BY_ID)
-    lmstore.experiment(store, {"bootstrap": 10})
+    lmstore.experiment(store, {"bootstrap": 100})
     for text in ("a d", "a e"):
         fixes = records(tmp_path / "fixes.jsonl", (3, text), (1, "b b"))
         lmstore.ingest(store, fixes, id_field="id")

@@ -78,7 +78,7 @@ def test_a_signed_link_is_one_source_and_leaves_no_secret(store, web):
 @pytest.mark.parametrize(
     ("url", "shown"),
     [
-        ("postgresql://me:p@ss/w?d@host:5432/db", "postgresql://host:5432/db"),
+        ("postgresql://me:pa/ss?w@host:5432/db", "postgresql://host:5432/db"),
         ("https://host:8080/@name/a.txt?sv=1&sig=x", "https://host:8080/@name/a.txt"),
         ("zip://a.txt::ftp://me:pw@host/c.zip", "zip://a.txt::ftp://host/c.zip"),
         ("https://token@host/a.txt", "https://host/a.txt"),
@@ -102,7 +102,12 @@ def test_s3(store, monkeypatch):
         monkeypatch.setenv("MOTO_S3_DEFAULT_MAX_KEYS", "2")
         monkeypatch.setattr("s3fs.S3FileSystem.retries", 1)
         bucket = boto3.resource("s3").create_bucket(Bucket="corpus")
-        objects = {"a.txt": b"One.", "d/b.txt": b"Two.", "d/c.zip": zipped(c="Three."), "_SUCCESS": b""}
+        objects = {
+            "a.txt": b"One.",
+            "d/b.txt": b"Two.",
+            "d/c.zip": zipped(c="Three."),
+            "_SUCCESS": b"",
+        }
         for key, content in objects.items():
             bucket.put_object(Key=f"news/{key}", Body=content)
         bucket.put_object(Key="newsletter.txt", Body=b"Another prefix.")
@@ -120,8 +125,14 @@ def test_s3(store, monkeypatch):
             assert texts(store) == ["One .", "Two .", "Three ."]
         failing.clear()
         bucket.Object("news/d/c.zip").delete()
-        assert changes(store, "s3://corpus/news", sync=True) == {"replaced": 1, "unchanged": 1, "removed": 1}
-        assert query(store, "select source from sources union all select source from rejections") == [
+        assert changes(store, "s3://corpus/news", sync=True) == {
+            "replaced": 1,
+            "unchanged": 1,
+            "removed": 1,
+        }
+        assert query(
+            store, "select source from sources union all select source from rejections"
+        ) == [
             ("s3://corpus/news/d/b.txt",),
             ("s3://corpus/news/a.txt",),
         ]
@@ -134,13 +145,21 @@ def test_file_urls_are_paths(store, folder):
 def test_what_is_missing_is_named(store, tmp_path):
     for arguments, remedy in [
         (["gcs://bucket/a.txt"], "pip install 'gcsfs'"),
-        ([f"mysql+pymysql://me:{SECRET}@{LOOPBACK}/db", "--query", "select 1"], "pip install 'pymysql'"),
+        (
+            [f"mysql+pymysql://me:{SECRET}@{LOOPBACK}/db", "--query", "select 1"],
+            "pip install 'pymysql'",
+        ),
         ([f"sqlite:///{tmp_path}/none.db", "--query", "select 1"], "no database at"),
     ]:
         errors = run("ingest", store, *arguments, code=1).stderr
         assert (remedy in errors, SECRET in errors) == (True, False), errors
     assert "--query" in run("ingest", store, f"postgresql://{LOOPBACK}/db", code=2).stderr
-    assert "database URL" in run("ingest", store, write(tmp_path / "a.txt", "A."), "--query", "x", code=2).stderr
+    assert (
+        "database URL"
+        in run("ingest", store, write(tmp_path / "a.txt", "A."), "--query", "x", code=2).stderr
+    )
+    unescaped = f"postgresql://me:a@{SECRET}/b@{LOOPBACK}/db"
+    assert SECRET not in run("ingest", store, unescaped, "--query", "select 1", code=2).stderr
     assert not (tmp_path / "none.db").exists()
 
 
@@ -163,18 +182,26 @@ def test_a_database(store, database):
     execute(
         database,
         "create table articles (id integer, published date, body text)",
-        "insert into articles values (1, '2026-01-02', 'One.'), (2, null, 'Two.'), (3, null, 'Three.')",
+        "insert into articles values (1, '2026-01-02', 'One.'), "
+        "(2, null, 'Two.'), (3, null, 'Three.')",
     )
     options = {
-        "query": "select id, published, body as text from articles where body not like '%:x%' order by id",
+        "query": "select id, published, body as text from articles "
+        "where body not like '%:x%' order by id",
         "id_field": "id",
     }
     assert changes(store, database, **options) == {"added": 1}
     assert changes(store, database, **options) == {"unchanged": 1}
-    execute(database, "update articles set body = 'Dos.' where id = 2", "delete from articles where id = 3")
+    execute(
+        database,
+        "update articles set body = 'Dos.' where id = 2",
+        "delete from articles where id = 3",
+    )
     assert changes(store, database, **options) == {"replaced": 1}
     assert texts(store) == ["One .", "Dos ."]
-    assert query(store, "select document_id, metadata ->> 'published' from documents order by 1") == [
+    assert query(
+        store, "select document_id, metadata ->> 'published' from documents order by 1"
+    ) == [
         (1, "2026-01-02"),
         (4, None),
     ]
@@ -190,7 +217,8 @@ def test_a_database_that_dies_midway_loses_nothing(store, database):
     death = "pg_terminate_backend(pg_backend_pid())::text" if is_server else "json('{' || n)"
     sql = f"""
         with recursive numbers(n) as (select 1 union all select n + 1 from numbers where n < 9000)
-        select case when n > (select lasts from fate) then {death} else 'Row.' end as text from numbers"""
+        select case when n > (select lasts from fate) then {death} else 'Row.' end as text
+        from numbers"""
     execute(database, "create table fate (lasts integer)", "insert into fate values (9000)")
     lmstore.ingest(store, database, query=sql)
     execute(database, "update fate set lasts = 7000")

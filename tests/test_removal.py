@@ -15,7 +15,7 @@ def recorded(store, tmp_path):
     write(tmp_path / "in/body.txt", BODY)
     write(tmp_path / "in/secret.jsonl", '{"text": "a zanzibarish b", "zanzibarish": "zanzibarish"}')
     lmstore.ingest(store, tmp_path / "in", pretokenized=True)
-    lmstore.experiment(store, {"bootstrap": 10})
+    lmstore.experiment(store, {"bootstrap": 100})
     return tmp_path / "in"
 
 
@@ -71,7 +71,7 @@ def test_an_edit_during_an_experiment_leaves_a_reproducible_run(store, recorded)
     from lmstore.runtime.budget import Budget
 
     lmstore.ingest(store, write(recorded / "later.txt", "a b later"))
-    scored = score_models(store, load_design({"bootstrap": 10}), Budget.of())
+    scored = score_models(store, load_design({"bootstrap": 100}), Budget.of())
     lmstore.ingest(store, write(recorded / "later.txt", "a b edited"))
     assert reproduces(store, record_run(store, scored, Budget.of()).run_id)
 

@@ -132,7 +132,9 @@ def in_split(store, split):
 
 @pytest.mark.parametrize("name", ["t.txt.gz", "copy.txt", "longer.txt", "body.txt"])
 def test_copies_of_held_out_sentences_are_withheld(store, held, name):
-    content = held.read_bytes() if name in ("t.txt.gz", "copy.txt") else b"body\n" + held.read_bytes()
+    content = (
+        held.read_bytes() if name in ("t.txt.gz", "copy.txt") else b"body\n" + held.read_bytes()
+    )
     held.with_name(name).write_bytes(gzip.compress(content) if name.endswith("gz") else content)
     assert "60 sentence(s) were withheld" in run("ingest", store, held.parent).stderr
     assert set(in_split(store, "train")) == {"body", "a short one"}
@@ -188,7 +190,9 @@ def test_a_named_folder_holds_whatever_lies_in_it(tmp_path, moved):
         store = store.rename(tmp_path / "s.duckdb")
     elif moved != "file":
         root = (shutil.move if moved == "both" else shutil.copytree)(root, tmp_path / "elsewhere")
-        store, folder, held, stored = (root / name for name in ("s.duckdb", "in", "in/held", "in/b.txt"))
+        store, folder, held, stored = (
+            root / name for name in ("s.duckdb", "in", "in/held", "in/b.txt")
+        )
     stored.rename(held / "b.txt")
     for name in ("third", "fourth"):
         write(held / f"sub/{name}.txt", name)

@@ -7,6 +7,7 @@ import click
 
 from lmstore.cli.app import app, opened
 from lmstore.cli.options import (
+    PATH,
     Parameter,
     all_of,
     memory_budget,
@@ -19,7 +20,7 @@ from lmstore.cli.options import (
 from lmstore.cli.rows import Format, print_records
 from lmstore.cli.terminal import note, showing_progress
 from lmstore.errors import LmstoreError
-from lmstore.options import JobOptions, SettingOptions, SourceOptions
+from lmstore.options import DeriveOptions, JobOptions, SettingOptions, SourceOptions
 
 if TYPE_CHECKING:
     from lmstore.ingestion.request import Summary
@@ -91,6 +92,25 @@ def remove(store: Path, sources: tuple[str, ...], format: Format, **options: Any
             store, sources, **{name: value for name, value in options.items() if value is not None}
         )
     print_summary(summary, format, quiet=False)
+
+
+@app.command(
+    epilog="Example: lmstore derive news.duckdb sport.duckdb --lowercase "
+    "--where \"metadata ->> 'desk' = 'sport'\""
+)
+@store_path
+@click.argument("new", type=PATH, help="The store to create.")
+@click.option("--where", metavar="SQL", help="Take the documents that meet this condition.")
+@all_of(option_group(DeriveOptions, show_defaults=False))
+@quiet_flag
+@row_format
+def derive(store: Path, new: Path, quiet: bool, format: Format, **options: Any) -> None:
+    """Make a new store of some documents, or with other settings."""
+    from lmstore.ingestion.deriving import derive
+
+    with showing_progress(quiet):
+        summary = derive(store, new, **options)
+    print_summary(summary, format, quiet)
 
 
 @app.command(epilog="Example: lmstore check news.duckdb")

@@ -29,13 +29,13 @@ replace_flag = click.option("--replace", is_flag=True, help="Overwrite the outpu
 quiet_flag = click.option("--quiet", "-q", is_flag=True, help="Show no progress and no notes.")
 
 
-def option_group(group: type) -> dict[str, Parameter]:
+def option_group(group: type, show_defaults: bool = True) -> dict[str, Parameter]:
     """A group from lmstore.options, for the command line. Each is None unless given."""
     parameters = {}
     for name, option in options_in(group).items():
         kind = get_args(option.type)[0]
         form = {"is_flag": True} if kind is bool else {"type": kind}
-        default = _DEFAULTS.get(name)
+        default = show_defaults and _DEFAULTS.get(name)
         help = (
             f"{option.help} [default: {default}]" if default and kind is not bool else option.help
         )

@@ -18,6 +18,7 @@ from lmstore.schema import END, START, UNKNOWN
 MAX_COUNT = 2**32 - 1
 _RUN_ROWS = 1_000_000
 _SHARD_ROWS = 400_000
+_MOST_SHARD_ROWS = 3_000_000
 _SAMPLE_STEP = 1024
 
 Counts = dict[str, pa.RecordBatch]
@@ -66,15 +67,15 @@ def sort_run(layout: Layout, sentences: pa.RecordBatch) -> list[Keys]:
 
 
 def count_shard(layout: Layout, tally: Tally, slices: Slices) -> Counts:
-    keys = [
-        np.concatenate([run.read(column, start, stop) for run, start, stop in slices])
-        for column in range(layout.places[-1][0] + 1)
-    ]
-    keys = _sorted(keys, by=len(keys))
-
+    keys, repeats = _merged(layout, slices)
     labels, width = layout.unpack(keys, layout.window), len(tally.labels)
     # Running totals, read off at each n-gram's last row: of each label, then of each model's types.
-    totals = [np.cumsum(labels == label, dtype=np.uint32) for label in range(width)]
+    totals = [
+        np.cumsum(
+            labels == label if repeats is None else repeats * (labels == label), dtype=np.uint32
+        )
+        for label in range(width)
+    ]
     counts = {}
     for n in range(layout.window, 1, -1):
         last_rows = np.flatnonzero(layout.ends_gram(keys, n))
@@ -102,6 +103,29 @@ def count_shard(layout: Layout, tally: Tally, slices: Slices) -> Counts:
         if n > 2:
             totals[width:] = [np.cumsum(each & real, dtype=np.uint32) for each in trained]
     return counts
+
+
+def _merged(layout: Layout, slices: Slices) -> tuple[list[Keys], Ints | None]:
+    """The sorted keys of a shard, with how often each occurs if equal ones were made one.
+
+    No shard divides a bigram, so a very common one may make it too large to hold otherwise.
+    """
+    columns = range(layout.places[-1][0] + 1)
+    parts = ([run.read(column, start, stop) for column in columns] for run, start, stop in slices)
+    if sum(stop - start for _, start, stop in slices) <= _MOST_SHARD_ROWS:
+        return _sorted(list(map(np.concatenate, zip(*parts, strict=True))), len(columns)), None
+    merged, waiting = [*(np.empty(0, np.uint64) for _ in columns), np.empty(0, np.uint32)], []
+    for number, part in enumerate(parts, 1):
+        waiting.append([*part, np.ones(len(part[0]), np.uint32)])
+        if number == len(slices) or sum(len(each[0]) for each in waiting) > len(merged[0]):
+            *keys, repeats = _sorted(
+                list(map(np.concatenate, zip(merged, *waiting, strict=True))), len(columns)
+            )
+            last_rows = np.flatnonzero(layout.ends_gram(keys, layout.window + 1))
+            totals = np.cumsum(repeats, dtype=np.uint32).take(last_rows)
+            repeats, waiting = np.diff(totals, prepend=np.uint32(0)), []
+            merged = [*(key.take(last_rows) for key in keys), repeats]
+    return merged[:-1], merged[-1]
 
 
 def _in_each_model(tally: Tally, label_counts: list[Ints]) -> list[Flags]:

@@ -3,6 +3,8 @@
 import json
 import math
 import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -65,19 +67,27 @@ def experiment(
     return record_run(path, score_models(path, load_design(config), budget), budget)
 
 
-def score_models(store: Path, design: Design, budget: Budget) -> Run:
-    """Works on a snapshot and holds no lock, so ingests go on meanwhile."""
+@contextmanager
+def experimenting(
+    store: Path, design: Design, budget: Budget
+) -> Iterator[tuple[Grid, Callable[[list[Row]], Run]]]:
+    """A grid on a snapshot, and the function that makes a Run of its rows. It holds no lock."""
     started_at = datetime.now(UTC)
     session, settings = open_for_reading(store, budget, _DUCKDB_SHARE)
     with session, temporary_workspace(budget) as workspace:
         about, documents = provenance(session, settings, design), present_documents(session)
-        results = Grid(session, settings, design, workspace).rows(recount=False)
-    seconds = (datetime.now(UTC) - started_at).total_seconds()
-    return Run(
-        about | {"started_at": started_at.replace(tzinfo=None), "seconds": seconds},
-        results,
-        documents,
-    )
+
+        def finished(results: list[Row]) -> Run:
+            seconds = (datetime.now(UTC) - started_at).total_seconds()
+            timing = {"started_at": started_at.replace(tzinfo=None), "seconds": seconds}
+            return Run(about | timing, results, documents)
+
+        yield Grid(session, settings, design, workspace), finished
+
+
+def score_models(store: Path, design: Design, budget: Budget) -> Run:
+    with experimenting(store, design, budget) as (grid, finished):
+        return finished(grid.rows(recount=False))
 
 
 def record_run(store: Path, run: Run, budget: Budget) -> Run:

@@ -21,6 +21,8 @@ from lmstore.runtime.workspace import Held, Workspace
 from lmstore.text.stream import END_OF_DOCUMENT
 
 _MEMORY_PER_BYTE = 100
+_MEMORY_PER_CHARACTER = 50
+"""For text that cannot be cut, and is tokenized and counted in one piece."""
 _SMALLEST_BATCH, _LARGEST_BATCH = 3_500_000, 12_000_000
 
 
@@ -130,6 +132,7 @@ class Text:
     def _pieces(self, arrival: Arrival) -> Iterator[Piece]:
         file, source = arrival.file, arrival.source
         notes, bad_records = set(), []
+        longest = self._workspace.budget.memory // _MEMORY_PER_CHARACTER
         try:
             for piece in read(
                 file.content,
@@ -138,6 +141,12 @@ class Text:
                 source.path_fields,
                 self.field_names,
             ):
+                if len(piece.text) > longest:
+                    raise UnreadableSource(
+                        f"a paragraph, line or record of {len(piece.text):,} characters is over the "
+                        f"limit of one for each {_MEMORY_PER_CHARACTER} bytes of --memory: "
+                        "divide it, or raise --memory"
+                    )
                 notes.update(piece.notes)
                 bad_records += piece.bad_records
                 yield piece
@@ -158,7 +167,7 @@ def _stored_fields(session: DuckDBPyConnection, plan: Plan) -> list[str]:
     if not (header := plan.before.header):
         return []
     unlisted = "select distinct unnest(json_keys(metadata)) from published.lm_documents order by 1"
-    query = unlisted if header.format_version < 3 else "from published.lm_fields"
+    query = unlisted if header.format_version < 3 else "from published.lm_field_names"
     return [name for (name,) in session.execute(query).fetchall()]
 
 

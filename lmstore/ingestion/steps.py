@@ -138,8 +138,8 @@ def _write_findings(connection: DuckDBPyConnection, text: Text) -> None:
     bad_records = [dict(zip(columns, each, strict=True)) for each in text.bad_records]
     insert_records(connection, "lm_bad_records", bad_records)
     if text.document_count and (names := text.field_names.names):
-        connection.execute("delete from lm_fields")
-        insert_records(connection, "lm_fields", [{"name": name} for name in names])
+        connection.execute("delete from lm_field_names")
+        insert_records(connection, "lm_field_names", [{"name": name} for name in names])
 
 
 def _notes_on_placements(connection: DuckDBPyConnection, plan: Plan) -> list[str]:

@@ -10,6 +10,7 @@ from lmstore.runtime.arrays import as_lists
 from lmstore.runtime.workspace import Held, Workspace
 from lmstore.settings import Settings
 from lmstore.text.hashing import hash_sentences, hash_words
+from lmstore.text.stream import Stream
 from lmstore.text.tokenizer import tokenize
 
 
@@ -29,9 +30,15 @@ def tokenize_text(text: Text, settings: Settings, workspace: Workspace) -> Token
 
 def tokenize_batch(settings: Settings, batch: TextBatch) -> tuple[pa.RecordBatch, pa.RecordBatch]:
     stream, _ = tokenize(batch.text, settings, batch.annotated)
+    return words_and_sentences(stream, batch.first_document)
+
+
+def words_and_sentences(
+    stream: Stream, first_document: int
+) -> tuple[pa.RecordBatch, pa.RecordBatch]:
     word_ids = as_lists(stream.ids, stream.offsets)
     sentences = {
-        "document": stream.documents + batch.first_document,
+        "document": stream.documents + first_document,
         "hash": hash_sentences(hash_words(stream.types), word_ids),
         "word_ids": word_ids,
     }

@@ -6,8 +6,8 @@ import re
 from urllib.parse import quote, unquote
 
 _URL = re.compile(r"[a-zA-Z][\w+.-]+(://|::)")
-_USER = re.compile(r"(?<=://)(?:[^/?#:@]*:(?!\d+(?:[/?#]|$))[^@]*@(?:[^/?#]*@)?|[^/?#]*@)")
-"""Also with a password that holds / or @ unescaped. A colon before a port number starts none."""
+_USER = re.compile(r"(?<=://)(?:[^/?#:@\[]*:(?!:|\d+(?:[/?#]|$))[^@]*@(?:[^/?#]*@)?|[^/?#]*@)")
+"""Also with a password that holds / or @ unescaped. A port, or the :: of a chain, starts none."""
 _AZURE = ("abfs://", "abfss://", "wasb://", "wasbs://")
 """Here, what stands before @ is a container."""
 _SIGNATURE = re.compile(

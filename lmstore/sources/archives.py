@@ -48,7 +48,7 @@ class Archive:
 
     def __init__(self, file: Found, input: Input, scratch: Path) -> None:
         self._file, self._input, self._scratch = file, input, scratch
-        self._version = digest(f"{file.stamp} {input.options.get('glob')}")
+        self._version = digest(f"{file.stamp} {input.options.get('glob', '')}")
         self.paths: set[str] | None = None
         """Those of all its files, taken or not. None if it has not been opened."""
 

@@ -33,17 +33,22 @@ def is_database(input: Input) -> bool:
     return "query" in input.options and scheme not in available_protocols()
 
 
-def query_result(input: Input, scratch: Path) -> Found:
-    """It is known by its database and its query, so a rerun replaces it."""
+def query_rows(input: Input) -> Iterator[dict[str, Any]]:
+    """Raises UnreadableSource, as they are read, if the query fails."""
     if not (query := input.options.get("query")):
         raise UsageError(
             f"{without_secrets(input.path)} is a database: say what to read with --query"
         )
-    url = _parsed(input.path)
-    path = f"{_place(url)}/query-{digest(' '.join(query.split()))}"
+    return _rows(_parsed(input.path), query, input.path)
+
+
+def query_result(input: Input, scratch: Path) -> Found:
+    """It is known by its database and its query, so a rerun replaces it."""
+    rows, query = query_rows(input), " ".join(input.options["query"].split())
+    path = f"{_place(_parsed(input.path))}/query-{digest(query)}"
     copy = scratch / uuid.uuid4().hex
     try:
-        write_records(_rows(url, query, input.path), copy, input.options.get("text_field", "text"))
+        write_records(rows, copy, input.options.get("text_field", "text"))
     except UnreadableSource as error:
         return Found.unreadable(path, input, str(error))
     content = Content("rows.jsonl", Content.of_file(str(copy)).open)
@@ -56,12 +61,12 @@ def _parsed(address: str) -> "URL":
 
     try:
         url = make_url(address)
-        if "@" in (url.host or ""):
+        if url.username and address.partition("=")[0].count("@") > 1 and "@" not in url.username:
             raise ValueError
     except (ArgumentError, ValueError):
         raise UsageError(
-            f"{without_secrets(address)} is not a database URL like postgresql://user:password@host/"
-            "name; in a password, write @ as %40"
+            "a database URL must be like postgresql://user:password@host/name, "
+            "with any @ in the password written as %40"
         ) from None
     if url.drivername == "postgres":
         return url.set(drivername="postgresql")

@@ -23,7 +23,7 @@ def spooled(input: Input, scratch: Path) -> Input:
     if input.texts is not None:
         write_records(_records(input.texts), copy, input.options.get("text_field", "text"))
         return as_json_lines(input).changed(path=str(copy), texts=None, label="texts")
-    if input.path == "-" or _is_pipe(input.path):
+    if input.path == "-" or is_pipe(input.path):
         is_stdin = input.path == "-"
         with (
             open(0 if is_stdin else input.path, "rb", closefd=not is_stdin) as pipe,
@@ -75,7 +75,7 @@ def _binary_as_base64(record: Any, text_field: str) -> Any:
     }
 
 
-def _is_pipe(path: str) -> bool:
+def is_pipe(path: str) -> bool:
     return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
 
 

@@ -8,7 +8,7 @@ import fcntl
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -20,6 +20,7 @@ from lmstore.errors import LmstoreError, StoreBusy
 from lmstore.options import DEFAULT_WAIT
 from lmstore.runtime.budget import Budget
 from lmstore.runtime.scratch import scratch_folder
+from lmstore.schema import STORAGE_VERSION
 from lmstore.storage.blank import create_blank
 from lmstore.storage.connection import (
     UNLOGGED,
@@ -30,13 +31,14 @@ from lmstore.storage.connection import (
     is_unicode,
     literal,
     new_connection,
-    value,
 )
-from lmstore.storage.files import copy_permissions, flush
+from lmstore.storage.files import copy_permissions, flush, narrow_permissions
 
 Result = TypeVar("Result")
 
 _WRITER_SHARE = 0.35
+_STORAGE_NUMBER = 67
+"""STORAGE_VERSION as a file's header has it. A store that a user compacted has a higher one."""
 
 
 def work_folder(store: Path) -> Path:
@@ -96,10 +98,9 @@ class Draft:
 
     def rewrite(self) -> None:
         """Copies the draft's rows to a new file, since deleted ones linger in free blocks."""
-        tags = value(
-            self.connection, "select tags from duckdb_databases() where database_name = 'store'"
-        )
-        version = literal(tags["storage_version"].rstrip("+"))
+        with self._path.open("rb") as file:
+            is_newer = int.from_bytes(file.read(20)[12:], "little") > _STORAGE_NUMBER
+        version = literal("latest" if is_newer else STORAGE_VERSION)
         earlier, self._path = self._path, self.folder / "rewritten.duckdb"
         attach(self.connection, self._path, "rewritten", f"{UNLOGGED}, storage_version {version}")
         self.connection.execute(
@@ -108,12 +109,14 @@ class Draft:
         )
         earlier.unlink()
 
-    def publish(self) -> None:
+    def publish(self, made_from: Iterable[Path] = ()) -> None:
+        """A new store is no more open to others than the stores that it is `made_from`."""
         self.connection.execute("checkpoint store; use memory; detach store")
         finished = Path(shutil.move(self._path, work_folder(self.store) / "finished"))
         if self._copying:
             copy_permissions(self.store, finished)
         else:
+            narrow_permissions(finished, made_from)
             _log_of(self.store).unlink(missing_ok=True)
         flush(finished)
         if self._published_stamp() != self._stamp or _log_of(self.store).exists():

@@ -3,6 +3,8 @@
 import fcntl
 import os
 import shutil
+import stat
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -30,3 +32,9 @@ def copy_permissions(original: Path, copy: Path) -> None:
     with suppress(OSError, AttributeError):
         for name in os.listxattr(original):
             os.setxattr(copy, name, os.getxattr(original, name))
+
+
+def narrow_permissions(path: Path, origins: Iterable[Path]) -> None:
+    """Leaves the group and others only the rights that all the origins give them."""
+    for origin in origins:
+        path.chmod(stat.S_IMODE(path.stat().st_mode) & (origin.stat().st_mode | stat.S_IRWXU))

@@ -2,7 +2,6 @@
 
 import os
 import re
-import stat
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,7 +11,7 @@ from lmstore.errors import LmstoreError, UsageError
 from lmstore.readers.formats import extension_of
 from lmstore.storage.catalog import is_source_of
 from lmstore.storage.connection import is_database
-from lmstore.storage.files import copy_permissions, flush
+from lmstore.storage.files import copy_permissions, flush, narrow_permissions
 
 _MARKED = (".html", ".htm", ".svg", ".parquet")
 _MARK = re.compile(rb'name="generator" content="lmstore"|generator.{1,4}lmstore', re.S)
@@ -45,14 +44,10 @@ def new_file(
         yield unfinished
         if target.exists():
             copy_permissions(target, unfinished)
-        else:
-            mode = stat.S_IMODE(unfinished.stat().st_mode)
-            for origin in origins:
-                mode &= origin.stat().st_mode | 0o700
-            unfinished.chmod(mode)
-        # Otherwise a crash could leave neither the old file nor the new one.
-        if target.exists():
+            # Otherwise a crash could leave neither the old file nor the new one.
             flush(unfinished)
+        else:
+            narrow_permissions(unfinished, origins)
         unfinished.replace(target)
 
 

@@ -50,7 +50,14 @@ def tokenize(text: bytes, settings: Settings, annotated: bool = False) -> tuple[
         else:
             stream = characters.split(stream)
 
-    if settings.normalize == "lemma" and not annotated:
+    if annotated and settings.normalize == "lemma":
+        return normalized(stream, replace(settings, normalize="none")), settings
+    return normalized(stream, settings), settings
+
+
+def normalized(stream: Stream, settings: Settings) -> Stream:
+    """The steps that need only tokens, and not the text that they came from."""
+    if settings.normalize == "lemma":
         stream = stream.renamed(normalize.lemmas(stream.types, settings.language))
     if settings.lowercase:
         stream = stream.renamed(normalize.lowercase(stream.types, settings.language))
@@ -60,7 +67,7 @@ def tokenize(text: bytes, settings: Settings, annotated: bool = False) -> tuple[
         stream = stream.without(stream.where(pc.match_substring_regex(stream.types, _PUNCTUATION)))
     if settings.tokenizer == "characters":
         stream = characters.tidy_spaces(stream)
-    return _cut_at_markers(stream).without_empty_segments(), settings
+    return _cut_at_markers(stream).without_empty_segments()
 
 
 def tokens_of(text: str, settings: Settings) -> list[list[str]]:

@@ -1,7 +1,7 @@
--- Fills lm_fields afresh from the documents, with the names in the order of their first use.
-delete from lm_fields;
+-- Fills lm_field_names afresh from the documents, with the names in the order of their first use.
+delete from lm_field_names;
 
-insert into lm_fields
+insert into lm_field_names
 select name
 from (select document_id, unnest(json_keys(metadata)) as name from lm_documents)
 group by name

@@ -14,7 +14,16 @@ import duckdb
 import lmstore
 
 VIEWS = ("settings", "sources", "documents", "sentences", "ngrams", "evaluation", "probabilities")
-MORE_VIEWS = ("mle", "zipf", "corpus_stats", "ingestions", "rejections", "runs", "results", "common")
+MORE_VIEWS = (
+    "mle",
+    "zipf",
+    "corpus_stats",
+    "ingestions",
+    "rejections",
+    "runs",
+    "results",
+    "common",
+)
 
 project, rng = Path(sys.argv[1]), random.Random(0)
 store, words = project / "store.duckdb", [f"w{rank}" for rank in range(25)]
@@ -36,7 +45,7 @@ write("in/held/test.txt", held)
 write("in/a.txt", sentences(60) + held[:4])
 write("in/b.jsonl", [json.dumps({"text": text, "Year": 2020}) for text in sentences(20)])
 lmstore.ingest(store, project / "in", test=project / "in/held", pretokenized=True)
-lmstore.experiment(store, {"orders": [2, 3], "folds": 2, "bootstrap": 50})
+lmstore.experiment(store, {"orders": [2, 3], "folds": 2, "bootstrap": 100})
 with duckdb.connect(store) as connection:
     connection.execute(
         """
