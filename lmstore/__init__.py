@@ -17,12 +17,15 @@ if TYPE_CHECKING:
     from lmstore.ingestion.request import SourcesRejected
     from lmstore.loading import load_model
     from lmstore.models.mixture import Mixture
+    from lmstore.monitoring.checks import ChecksFailed
+    from lmstore.monitoring.status import status
     from lmstore.sources.inputs import Input
     from lmstore.store import Store, open
 
 choose_fast_sort()
 
 _HOMES = {
+    "ChecksFailed": "monitoring.checks",
     "Input": "sources.inputs",
     "LmstoreError": "errors",
     "Mixture": "models.mixture",
@@ -35,9 +38,11 @@ _HOMES = {
     "open": "store",
     "remove": "ingestion.commands",
     "reproduce": "experiments.runs",
+    "status": "monitoring.status",
     "upgrade": "ingestion.commands",
 }
 __all__ = [
+    "ChecksFailed",
     "Input",
     "LmstoreError",
     "Mixture",
@@ -51,6 +56,7 @@ __all__ = [
     "open",
     "remove",
     "reproduce",
+    "status",
     "upgrade",
 ]
 

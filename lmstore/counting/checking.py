@@ -3,6 +3,7 @@
 from duckdb import DuckDBPyConnection
 
 from lmstore.counting.tables import count_temporarily, sentences_in
+from lmstore.counting.tally import BY_SPLIT, word_columns
 from lmstore.runtime.budget import Budget
 from lmstore.runtime.workspace import temporary_workspace
 from lmstore.storage.connection import value
@@ -36,8 +37,9 @@ def problems(session: DuckDBPyConnection, order: int, budget: Budget) -> list[st
         count_temporarily(session, "recounted", sentences, order, workspace)
     for n in range(1, order + 1):
         # A sum of row hashes compares the tables without sorting or joining them.
+        columns = ", ".join(word_columns(n) + BY_SPLIT.count_columns(n, order))
         stored, recounted = (
-            value(session, f"select (count(*), sum(hash(*columns(*)))) from {table}_{n}")
+            value(session, f"select (count(*), sum(hash({columns}))) from {table}_{n}")
             for table in ("lm_counts", "recounted")
         )
         if stored != recounted:

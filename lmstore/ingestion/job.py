@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from lmstore.errors import UsageError
 from lmstore.ingestion.plan import Plan
@@ -120,15 +120,3 @@ def _version(store: Path) -> tuple[int, int] | None:
         return None
     status = store.stat()
     return status.st_ino, status.st_ctime_ns
-
-
-def run_ingest(request: Request, *_: object) -> "Any":
-    from lmstore.ingestion.commands import run_ingest
-
-    return run_ingest(request)
-
-
-def ingest(*arguments: "Any", **options: "Any") -> "Any":
-    from lmstore.ingestion.commands import ingest
-
-    return ingest(*arguments, **options)

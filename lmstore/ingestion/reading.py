@@ -143,8 +143,8 @@ class Text:
             ):
                 if len(piece.text) > longest:
                     raise UnreadableSource(
-                        f"a paragraph, line or record of {len(piece.text):,} characters is over the "
-                        f"limit of one for each {_MEMORY_PER_CHARACTER} bytes of --memory: "
+                        f"a paragraph, line or record of {len(piece.text):,} characters is over "
+                        f"the limit of one for each {_MEMORY_PER_CHARACTER} bytes of --memory: "
                         "divide it, or raise --memory"
                     )
                 notes.update(piece.notes)
