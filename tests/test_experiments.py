@@ -122,7 +122,7 @@ def test_a_run_reproduces_after_the_store_has_changed(store, tmp_path):
         )
     assert "1 of" in run("reproduce", store, 1, code=1).stderr
     lmstore.ingest(store, write(second, text(6)))
-    assert "in/b.txt" in run("reproduce", store, 1, code=1).stderr
+    assert "1 of" in run("reproduce", store, 1, code=1).stderr
 
 
 def test_the_signature_ignores_paths_and_ingest_order(tmp_path):

@@ -2,16 +2,18 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
 import duckdb
 import pytest
 import sqlalchemy
-from support import SAM
+from support import ROOT, SAM
 
 import lmstore
 
+REFERENCE = (ROOT / "docs/sql.md").read_text("utf-8")
 COUNTS = "count train_count dev_count test_count"
 EVALUATION = (
     "split n smoothing sentences tokens oov zero_probability log2_likelihood cross_entropy "
@@ -54,6 +56,8 @@ MACROS = [
     "vocabulary_growth()",
     "score_table('sentences', smoothing := 'katz')",
     "ngrams_by('source', 2)",
+    "(values (0.5), (1)) as each(x), evaluate(smoothing := 'laplace', k := x)",
+    "(values (['I']), (['am', 'I'])) as each(x), score_tokens(x)",
 ]
 PLAIN_CLIENT = """
 import duckdb, json, sys
@@ -180,3 +184,17 @@ def test_score_tokens_takes_markers_as_given(make_store):
 def test_the_evaluate_macro_names_a_bad_argument(make_store, arguments, message):
     with pytest.raises(duckdb.Error, match=message):
         make_store("a b", test="a").sql(f"from evaluate({arguments})").fetchall()
+
+
+def test_the_reference_gives_each_columns_type(make_store):
+    documented = {
+        (view, column, kind)
+        for view, cell in re.findall(r"^\| `(\w+)` \|.*\| (.*) \|$", REFERENCE, re.M)
+        for names, kind in re.findall(r"`(.*?)` ([\w\[\]]+)", cell)
+        for column in names.split(", ")
+    }
+    columns = """
+        select table_name, column_name, lower(data_type) from duckdb_columns()
+        where not internal and table_name not like 'lm_%'
+    """
+    assert set(make_store(SAM).sql(columns).fetchall()) == documented

@@ -38,9 +38,7 @@ select
         when method = '{{ method.name }}' and not is_prediction then 1
         {% endfor %}
         else context_backoff
-    end as context_backoff,
-    train_count,
-    context_count::bigint as context_count
+    end as context_backoff
 from model;
 
 -- The back-off weight of a context that train lacks.

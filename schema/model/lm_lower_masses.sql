@@ -22,7 +22,7 @@ select
     fsum(p_{{ method.name }}) as of_{{ method.name }},
     {% endfor %}
 from lm_ngrams_{{ n }}() as grams
-semi join query_table(ngrams) using ({{ words(1, n - 1) }})
+join (select distinct {{ words(1, n - 1) }} from query_table(ngrams)) using ({{ words(1, n - 1) }})
 left join below on true {% for i in range(1, n) %} and below.w{{ i }} = grams.w{{ i + 1 }} {% endfor %}
 
 where grams.train_count > cutoffs[{{ n }}]

@@ -65,7 +65,10 @@ wanted_{{ n }} as (
     left join lm_ngrams_{{ n }}() using ({{ words(1, n) }})
 )
 {% if n > 1 %}
-, continuing_{{ n }} as (from lm_ngrams_{{ n }}() semi join wanted_{{ n }} using ({{ words(1, n - 1) }}))
+, continuing_{{ n }} as (
+    from lm_ngrams_{{ n }}()
+    join (select distinct {{ words(1, n - 1) }} from wanted_{{ n }}) using ({{ words(1, n - 1) }})
+)
 {% endif %}
 {{ "," if not loop.last }}
 {% endfor %}

@@ -17,5 +17,5 @@ select
     length,
     adjusted,
     discount is null and least(n1, n2) = 0 as fallback,
-    coalesce(discount, case when fallback then 0.75 else n1 / (n1 + 2 * n2) end) as d
+    coalesce(discount, case when least(n1, n2) = 0 then 0.75 else n1 / (n1 + 2 * n2) end) as d
 from lm_count_classes;

@@ -39,16 +39,22 @@ end;
 -- `adjusted` counts. Where they give no positive discounts, KenLM's 0.5, 1 and 1.5 are the `fallback`.
 -- `discount` is NULL unless the user fixes one.
 create or replace macro lm_kneser_ney_estimates(discount) as table
+with estimated as (
+    select
+        length,
+        adjusted,
+        n1 / (n1 + 2 * n2) as y,
+        1 - 2 * y * n2 / n1 as estimated_d1,
+        2 - 3 * y * n3 / n2 as estimated_d2,
+        3 - 4 * y * n4 / n3 as estimated_d3,
+        least(n1, n2, n3) > 0 and least(estimated_d1, estimated_d2, estimated_d3) > 0 as usable
+    from lm_count_classes
+)
 select
     length,
     adjusted,
-    n1 / (n1 + 2 * n2) as y,
-    1 - 2 * y * n2 / n1 as estimated_d1,
-    2 - 3 * y * n3 / n2 as estimated_d2,
-    3 - 4 * y * n4 / n3 as estimated_d3,
-    least(n1, n2, n3) > 0 and least(estimated_d1, estimated_d2, estimated_d3) > 0 as usable,
     coalesce(discount, case when usable then estimated_d1 else 0.5 end) as d1,
     coalesce(discount, case when usable then estimated_d2 else 1.0 end) as d2,
     coalesce(discount, case when usable then estimated_d3 else 1.5 end) as d3,
     discount is null and not usable as fallback
-from lm_count_classes;
+from estimated;
