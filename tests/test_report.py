@@ -56,8 +56,11 @@ def test_a_chart_page_has_tooltips_and_text_stays_text(visit, store, tmp_path):
         charts.save(figures, tmp_path / name)
     page = visit((tmp_path / "t.html").as_uri())
     expect(page.locator(".chart svg")).to_have_count(2)
-    assert page.locator(".role-legend-label").all_text_contents() == names[:11] * 2
-    assert set(names[:11]) < set(page.locator(".role-axis-label text").all_text_contents())
+    legend, axes = (
+        [text.strip("\N{WORD JOINER}") for text in page.locator(labels).all_text_contents()]
+        for labels in (".role-legend-label", ".role-axis-label text")
+    )
+    assert legend == names[:11] * 2 and set(legend) < set(axes)
     page.locator(".mark-rect.role-mark path").first.hover(force=True)
     expect(page.locator("#vg-tooltip-element")).to_contain_text(HOSTILE[0])
     assert page.locator("img, i").count() == 0

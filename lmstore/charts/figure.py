@@ -1,5 +1,6 @@
 """A chart with its title and caption, and the look that all charts share."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
@@ -13,6 +14,11 @@ Record = dict[str, Any]
 
 HEIGHT = 280
 _DASHES = ([1, 0], [7, 4], [2, 3], [10, 3, 2, 3], [14, 5], [5, 2, 5, 7], [2, 7])
+_JAVASCRIPT_NAME = re.compile(
+    r"constructor|to(Locale)?String|valueOf|hasOwnProperty|isPrototypeOf|propertyIsEnumerable"
+    r"|__(proto|(define|lookup)[GS]etter)__"
+)
+"""Vega-Lite takes these words for the methods that every JavaScript object has, and fails."""
 _SHAPES = ("circle", "square", "triangle-up", "diamond", "cross", "triangle-down")
 
 
@@ -104,16 +110,16 @@ def base_chart(rows: Sequence[Record]) -> alt.Chart:
 
 def colours(series: Sequence[str], symbol: str | None = None) -> alt.Color:
     """A colour for each value of the field `series`, with a legend of lines or of marks."""
-    legend = alt.Legend(title=None, symbolOpacity=1)
+    legend = alt.Legend(title=None, symbolOpacity=1, symbolStrokeWidth=0, symbolSize=130)
     if symbol:
         legend = alt.Legend(title=None, symbolType=symbol, symbolSize=500, symbolStrokeWidth=2)
     return alt.Color("series:N", scale=alt.Scale(domain=series), legend=legend)
 
 
-def dashes(series: Sequence[str], in_legend: bool = False) -> alt.StrokeDash:
+def dashes(series: Sequence[str]) -> alt.StrokeDash:
     """A dash for each series, so that lines differ in print and to every eye."""
     scale = alt.Scale(domain=series, range=list(islice(cycle(_DASHES), len(series))))
-    return alt.StrokeDash("series:N", scale=scale, legend={"title": None} if in_legend else None)
+    return alt.StrokeDash("series:N", scale=scale, title=None)
 
 
 def shapes(series: Sequence[str]) -> alt.Shape:
@@ -135,6 +141,8 @@ def distinct_labels(texts: Sequence[str]) -> list[str]:
         if direction([label]) == "rtl":
             # A chart's text runs left to right, which would move a * to the wrong end.
             label = f"\N{RIGHT-TO-LEFT MARK}{label}\N{RIGHT-TO-LEFT MARK}"
+        if _JAVASCRIPT_NAME.fullmatch(label):
+            label += "\N{WORD JOINER}"
         labels[f"{label} ({number})" if label in labels else label] = None
     return list(labels)
 

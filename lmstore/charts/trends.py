@@ -197,7 +197,7 @@ def _bars(points: list[Record], series: list[str], smooth: int) -> alt.LayerChar
             scale=alt.Scale(domain=values, paddingInner=0.25),
             axis=alt.Axis(labelExpr=label, labelOverlap=False, ticks=False, labelPadding=8),
         ),
-        yOffset=alt.YOffset("series:N", scale=alt.Scale(domain=series)),
+        yOffset=alt.YOffset("phrase_id:O"),
         color=colours(series),
         tooltip=_tooltips(smooth),
     )

@@ -1,11 +1,12 @@
 """Rank and frequency, the frequency spectrum and vocabulary growth, for one corpus or several."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import accumulate
 
 import altair as alt
 
-from lmstore.analytics.arguments import split_sql
 from lmstore.analytics.corpus import Corpus
 from lmstore.charts.figure import (
     Figure,
@@ -21,6 +22,8 @@ from lmstore.errors import LmstoreError
 from lmstore.pages.rendering import shown_number, shown_text
 from lmstore.storage.connection import records_of
 
+_PER_TENFOLD = 60
+_NAMED_RANKS = 1_000
 _FEWEST_TYPES = 10
 _WORST_FIT = 0.15
 """The Kolmogorov-Smirnov distance past which a law is not said to fit."""
@@ -103,17 +106,26 @@ def _joined(names: list[str], split: str) -> str:
 
 
 def _ranks(corpus: Corpus, split: str) -> list[Record]:
-    """The first ranks, about 60 for each tenfold rise after them, and the last."""
-    query = f"""
-        with ranked as (
-            select rank, word, count, sum(count) over () as tokens, count(*) over () as types
-            from zipf where split = {split_sql(split)}
-        )
-        select rank as x, count as y, word, tokens from ranked
-        where floor(60 * log10(rank + 1)) > floor(60 * log10(rank)) or rank = types
-        order by rank"""
-    rows = records_of(corpus.connection.sql(query))
-    return [row | {"word": shown_text(row["word"], 40)} for row in rows]
+    """The first ranks, evenly spaced ones after them, and the last."""
+    # The spectrum gives the whole curve with no sort: each count is a level stretch of ranks.
+    spectrum = corpus.frequency_spectrum(split).fetchall()[::-1]
+    if not spectrum:
+        return []
+    last_ranks = list(accumulate(types for _, _, types in spectrum))
+    steps = range(int(_PER_TENFOLD * math.log10(last_ranks[-1])) + 1)
+    ranks = sorted({int(10 ** (step / _PER_TENFOLD)) for step in steps} | {last_ranks[-1]})
+    commonest = corpus.top(1, split=split, limit=_NAMED_RANKS).fetchall()
+    words = {rank: shown_text(word, 40) for rank, (word, _) in enumerate(commonest, 1)}
+    tokens = sum(count * types for _, count, types in spectrum)
+    return [
+        {
+            "x": rank,
+            "y": spectrum[bisect_left(last_ranks, rank)][1],
+            "tokens": tokens,
+            "word": words.get(rank, "…"),
+        }
+        for rank in ranks
+    ]
 
 
 def _log_figure(
@@ -153,9 +165,7 @@ def _log_figure(
         color=colours(series, "stroke"),
     )
     # Clipping keeps a fit inside the plot.
-    lines = base.mark_line(clip=True, strokeWidth=2, aria=False).encode(
-        strokeDash=dashes(series, in_legend=True)
-    )
+    lines = base.mark_line(clip=True, strokeWidth=2, aria=False).encode(strokeDash=dashes(series))
     points = (
         base.transform_filter("!datum.is_law")
         .mark_circle(size=60, opacity=int(len(observed) <= 2 * len(curves)), aria=False)

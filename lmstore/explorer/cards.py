@@ -23,6 +23,7 @@ _CONTEXT_TOKENS = 16
 _ROWS = 12
 _MOST_BARS = 20
 _MOST_TABLE_ROWS = 1_000
+_HIGHEST_COUNTS = 100
 _MOST_PERIODS = 200
 _LIKELIEST_FIRST = [("probability", "descending"), ("word", "ascending")]
 _DAYS = {"day": 1, "month": 30, "year": 365}
@@ -72,7 +73,7 @@ def trend(request: Request) -> None:
     rows = measured.rows
     found["is_whole"] = len(rows) <= _MOST_TABLE_ROWS
     if not found["is_whole"]:
-        rows = rows.sort_by([("count", "descending")])[:_MOST_TABLE_ROWS]
+        rows = rows.sort_by([("count", "descending")])[:_HIGHEST_COUNTS]
     found["rows"] = rows.to_pylist()
 
 

@@ -15,7 +15,7 @@ with slots as materialized (
 words as not materialized (
     select word_id, case when ignore_case then lm_folded(word) else word end as spelling from lm_words
 ),
-wanted as materialized (
+fitting as (
     select phrase_id, length, slot, needed, word_id
     from words join (from slots where not is_pattern) using (spelling)
     union all
@@ -23,6 +23,8 @@ wanted as materialized (
     from words join (select *, lm_like(spelling) as pattern from slots where is_pattern)
         on words.spelling like pattern escape '\'
 ),
+-- Through one list, so that the planner takes them for few, and does not index the tokens instead.
+wanted as materialized (select unnest(list(fitting), max_depth := 2) from fitting),
 filled as not materialized (
     select phrase_id, length, needed, document_id, position, (place - slot + 1)::integer as start
     from lm_tokens(in_split)

@@ -1,16 +1,22 @@
 -- One row per row of a relation with a text column `value`: the ways in which it can be read.
 -- A date is the one that is written, whatever time zone follows it.
 create or replace macro lm_readings(field_values, date_format) as table
-with clocked as (
+with candidates as (
+    select value, case when regexp_matches(
+        lower(value), '^\s*(\d|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)'
+    ) then lower(value) end as spelling
+    from query_table(field_values)
+),
+clocked as (
     select
         value,
-        regexp_extract(lower(value), '\d\d?:\d\d(:\d\d)?( ?[ap]m)?') as clock,
+        regexp_extract(spelling, '\d\d?:\d\d(:\d\d)?( ?[ap]m)?') as clock,
         regexp_replace(
-            lower(value),
+            spelling,
             '(t| at )?\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?( ?[a-z]{1,4})?( ?[+-]\d\d(:?\d\d)?)?( \(\w+\))?',
             ' '
         ) as calendar
-    from query_table(field_values)
+    from candidates
 ),
 -- 'Mon, 5th Sept. 2020' becomes '5 sep 2020'.
 tidied as (
