@@ -12,7 +12,7 @@ _SERIES = {"perplexity": "New text", "expected_perplexity": "Expected"}
 
 
 def batch_figure(batches: Sequence[Record]) -> Figure | None:
-    """For rows of `batches` with their `started_at`. None if no batch has a perplexity."""
+    """For rows of `batches`. None if no batch has a perplexity."""
     points = [
         {
             "series": name,

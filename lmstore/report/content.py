@@ -9,7 +9,7 @@ from lmstore.charts.experiments import NothingFinite
 from lmstore.experiments.summary import paper_rows
 from lmstore.report.perplexities import perplexity_tables
 from lmstore.runtime.progress import progress
-from lmstore.storage.connection import records_of, value
+from lmstore.storage.connection import records_of
 
 Record = dict[str, Any]
 
@@ -21,17 +21,13 @@ _STAGE = "Writing the report"
 def gather(corpus: Corpus) -> Record:
     """The values for the template `overview.html`."""
 
-    def first_rows(view: str, order: str) -> list[Record]:
-        query = f"select *, count(*) over () as all_rows from {view} order by {order} limit {_ROWS}"
-        return records_of(corpus.connection.sql(query))
-
     progress(_STAGE, 0)
     stats = records_of(corpus.stats())
     content = {
         "settings": corpus.settings,
         "stats": stats,
-        "ingestions": first_rows("ingestions", "ingestion_id desc"),
-        "rejections": first_rows("rejections", "source"),
+        "ingestions": _first_rows(corpus, "ingestions", "ingestion_id desc"),
+        "rejections": _first_rows(corpus, "rejections", "source"),
         **_experiment(corpus),
         **_batches(corpus),
     }
@@ -40,6 +36,11 @@ def gather(corpus: Corpus) -> Record:
         progress(_STAGE, 0.6)
         content["perplexities"] = perplexity_tables(corpus.connection, tokens)
     return content
+
+
+def _first_rows(corpus: Corpus, view: str, order: str, limit: int = _ROWS) -> list[Record]:
+    query = f"select *, count(*) over () as all_rows from {view} order by {order} limit {limit}"
+    return records_of(corpus.connection.sql(query))
 
 
 def _words(corpus: Corpus) -> Record:
@@ -76,13 +77,5 @@ def _experiment(corpus: Corpus) -> Record:
 
 
 def _batches(corpus: Corpus) -> Record:
-    if not value(
-        corpus.connection, "select count(*) from duckdb_views() where view_name = 'batches'"
-    ):
-        return {}
-    query = f"""
-        select batches.*, ingestions.started_at, count(*) over () as all_rows
-        from batches join ingestions using (ingestion_id)
-        order by ingestion_id desc limit {_BATCHES}"""
-    batches = records_of(corpus.connection.sql(query))
+    batches = _first_rows(corpus, "batches", "ingestion_id desc", _BATCHES)
     return {"batches": batches[:_ROWS], "batch_figure": batch_figure(batches)}

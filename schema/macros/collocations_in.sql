@@ -4,7 +4,7 @@ create or replace macro collocations_in(in_split) as table
 with pairs as not materialized (
     {% if order > 1 %}
     select w1, w2, ({{ split_count('in_split') }})::bigint as count
-    from lm_counts_2
+    from lm_ngrams_2()
     where count > 0 and w1 != {{ START }} and w2 != {{ END }}
     {% else %}
     select w1, w1 as w2, 0::bigint as count from lm_counts_1 where false
