@@ -1,6 +1,7 @@
 """The experiment flow."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,6 +11,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from lmstore.experiments import runs
 from lmstore.experiments.design import Design, load_design
+from lmstore.experiments.folds import FoldGroup
 from lmstore.experiments.grid import Grid, Row, Tuned
 from lmstore.experiments.runs import Run
 from lmstore.experiments.summary import paper_rows
@@ -54,8 +56,19 @@ def experiment_flow(
     store: Path, config: Config, memory: str | int | None = None, threads: int | None = None
 ) -> Run:
     """Runs and records an experiment, from a TOML file or its [experiment] table as a dict."""
-    budget = Budget.of(memory, threads)
-    run = runs.score_models(store, load_design(config), budget)
+    budget, rows = Budget.of(memory, threads), []
+    with runs.experimenting(store, load_design(config), budget) as (grid, finished):
+        for limit in grid.vocabularies():
+            tuned = score_vocabulary(grid, limit)
+            rows += tuned.rows
+            for variant in grid.variants(limit):
+                if isinstance(variant, FoldGroup):
+                    with closing(grid.fold_rows(tuned, variant)) as folds:
+                        for fold in variant.folds:
+                            rows += score_fold(whole(folds), fold)
+                else:
+                    rows += score_share(grid, whole(tuned), variant)
+        run = finished(rows)
     run = record_run(store, whole(run), budget)
     get_run_logger().info("Recorded run %d, signature %s", run.run_id, run.signature)
     with Store(store) as opened:
