@@ -7,6 +7,7 @@ film reviews and German, under `max_perplexity_ratio = 2`.
 """
 
 import argparse
+import math
 import os
 import shutil
 import tempfile
@@ -34,10 +35,10 @@ def checking_seconds(store: Path, batch: Path, publish: bool = False) -> float:
         counted = steps.count_ngrams(job, plan, tokenized)
 
         def check() -> None:
-            digest = digest_batch(job.draft.connection, plan.settings.order)
-            assert digest and digest.expected_perplexity
+            digest = digest_batch(job)
+            assert digest and math.isfinite(digest.perplexity + digest.expected_perplexity)
             CHECKS.failures(digest)
-            record_batch(job.draft.connection, digest, plan.before.next_ingestion)
+            record_batch(job, digest, plan.before.next_ingestion)
 
         seconds = seconds_of(check)
         if publish:

@@ -64,7 +64,7 @@ def check(job: Job, counted: Counted, checks: Checks, force: bool) -> Digest | N
     """Scores the batch with the model as it stood before, and holds it to the limits."""
     plan, digest = counted.plan, None
     if counted.is_changed and plan.before.header:
-        digest = digest_batch(job.draft.connection, plan.settings.order)
+        digest = digest_batch(job)
     failures = checks.failures(digest) if digest else []
     publish_digest(digest_page(digest, failures, force))
     if failures and not force:
@@ -77,7 +77,7 @@ def check(job: Job, counted: Counted, checks: Checks, force: bool) -> Digest | N
                 "max_perplexity_ratio was not checked, since the store has neither an earlier "
                 "batch nor held-out text to compare with"
             )
-        record_batch(job.draft.connection, digest, plan.before.next_ingestion)
+        record_batch(job, digest, plan.before.next_ingestion)
     return digest
 
 

@@ -1,20 +1,21 @@
 """What a batch adds to a store and removes from it, and how well the earlier model predicts it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 from duckdb import DuckDBPyConnection
 
+from lmstore.ingestion.job import Job
 from lmstore.models.estimator import Estimator, has_text
 from lmstore.schema.methods import DEFAULT_SMOOTHING
 from lmstore.schema.render import render
 from lmstore.storage.bulk import insert_records
-from lmstore.storage.connection import another_session, records_of, value
+from lmstore.storage.connection import open_for_reading, records_of, value
 from lmstore.storage.upkeep import run_script
 
 _LISTED_WORDS = 20
+_SCORING_SHARE = 0.45
+"""Of the memory budget, beside the draft's."""
 _SIZES = """
     select
         count(distinct document_id) filter (is_added) as documents,
@@ -22,15 +23,16 @@ _SIZES = """
         count(distinct document_id) filter (not is_added) as removed_documents,
         coalesce(sum(len(word_ids)) filter (not is_added), 0)::bigint as removed_tokens,
         (select count(*) from batch_new_words) as new_types
-    from memory.batch_sentences
+    from batch_sentences
 """
+_ADDED = "select source, lm_spelled(word_ids) as tokens from batch_sentences where is_added"
 _SCORES = """
     select source, sum(token_count), sum(token_count + 1), sum(oov), sum(log2_likelihood)
-    from score_table('memory.batch_tokens')
+    from score_table('batch')
     group by source
 """
 _REMOVED = """
-    select source, sum(len(word_ids)) from memory.batch_sentences where not is_added group by source
+    select source, sum(len(word_ids)) from batch_sentences where not is_added group by source
 """
 
 
@@ -80,17 +82,19 @@ class Digest:
         return {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
 
 
-def digest_batch(draft: DuckDBPyConnection, order: int) -> Digest | None:
-    """Compares a counted draft with the published store. None if they have the same text."""
+def digest_batch(job: Job) -> Digest | None:
+    """Compares a job's counted draft with the published store. None if they have the same text."""
+    draft = job.draft.connection
     run_script(draft, "batch_text")
     [sizes] = records_of(draft.sql(_SIZES))
     if not (sizes["tokens"] or sizes["removed_tokens"]):
         return None
-    scores, expected = {}, None
-    with _earlier_model(draft, order) as earlier:
-        if sizes["tokens"] and has_text(earlier, "train"):
-            scores = {name: Scores(*sums) for name, *sums in earlier.sql(_SCORES).fetchall()}
-            expected = _expected_perplexity(earlier, order)
+    earlier, settings = open_for_reading(job.store, job.request.budget, _SCORING_SHARE)
+    # Closing it before the job ends would drop this process's lock on the file.
+    job.cleanup.enter_context(earlier)
+    order, scores, expected = settings.order, {}, None
+    if sizes["tokens"] and has_text(earlier, "train"):
+        scores, expected = _scores(draft, earlier), _expected_perplexity(earlier, order)
     total = Scores(*map(sum, zip(*scores.values(), strict=True))) if scores else None
     new_words = "select word, count from batch_new_words order by count desc, word"
     return Digest(
@@ -106,25 +110,20 @@ def digest_batch(draft: DuckDBPyConnection, order: int) -> Digest | None:
     )
 
 
-def record_batch(draft: DuckDBPyConnection, digest: Digest, ingestion_id: int) -> None:
+def record_batch(job: Job, digest: Digest, ingestion_id: int) -> None:
     """Writes the digest that was just made into the draft, if the batch added text."""
     if digest.tokens:
+        draft = job.draft.connection
         insert_records(draft, "lm_batches", [{"ingestion_id": ingestion_id, **digest.row()}])
         draft.execute(
             "insert into lm_new_words select ?, word_id, count from batch_new_words", [ingestion_id]
         )
 
 
-@contextmanager
-def _earlier_model(draft: DuckDBPyConnection, order: int) -> Iterator[DuckDBPyConnection]:
-    """A session with the published counts, and the draft's macros, which are sure to be current."""
-    tables = {name: f"published.{name}" for name in ("lm_words", "lm_count_classes", "lm_counts_1")}
-    for name in (f"lm_counts_{n}" for n in range(2, order + 1)):
-        tables[name] = f"lm_count_rows('published.{name}_more', 'published.{name}_once')"
-    with another_session(draft) as session:
-        for name, rows in tables.items():
-            session.execute(f"create temp view {name} as from {rows}")
-        yield session
+def _scores(draft: DuckDBPyConnection, earlier: DuckDBPyConnection) -> dict[str, Scores]:
+    earlier.register("arriving", draft.sql(_ADDED).to_arrow_reader())
+    earlier.execute("create temp table batch as from arriving")
+    return {source: Scores(*sums) for source, *sums in earlier.execute(_SCORES).fetchall()}
 
 
 def _expected_perplexity(earlier: DuckDBPyConnection, order: int) -> float | None:

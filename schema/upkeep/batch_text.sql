@@ -1,5 +1,4 @@
--- The text that a draft adds to the published store, and the text that it removes. The tables are in
--- `memory`, where another session can see them.
+-- The text that a draft adds to the published store, and the text that it removes.
 
 -- A document that leaves as one with the same tokens arrives has only moved.
 create temp table batch_documents as
@@ -23,7 +22,7 @@ from numbered
 qualify count(*) over (partition by token_hash, occurrence) = 1;
 
 -- Nor is a sentence news that its source has both before and after.
-create table memory.batch_sentences as
+create temp table batch_sentences as
 with changed as (
     select is_added, source, document_id, position, word_ids
     from lm_sentences
@@ -44,12 +43,9 @@ select is_added, source, document_id, word_ids
 from numbered
 qualify count(*) over (partition by content, occurrence) = 1;
 
-create table memory.batch_tokens as
-select source, lm_spelled(word_ids) as tokens from memory.batch_sentences where is_added;
-
 -- The added words, each with the one after it in its sentence.
 create temp view batch_pairs as
-select unnest(word_ids) as w1, unnest(word_ids[2:]) as w2 from memory.batch_sentences where is_added;
+select unnest(word_ids) as w1, unnest(word_ids[2:]) as w2 from batch_sentences where is_added;
 
 create temp table batch_words as select w1, count(*) as count from batch_pairs group by w1;
 
