@@ -1,28 +1,22 @@
 """Prints rows in each format. Only the table and the paper formats round."""
 
-import csv
-import json
 import re
 import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from datetime import date
 from decimal import Decimal
 from enum import StrEnum
 from itertools import chain, islice
 from typing import Any
 
+from lmstore.cells import exact, json_text, write_csv
 from lmstore.cli.terminal import end_progress
-from lmstore.display import latex, markdown, plain, readable
+from lmstore.display import latex, markdown, readable
 
 Rows = Iterator[Sequence[Any]]
 
 _ROWS_AT_ONCE = 2_000
 _WIDEST_PADDING = 80
-_FORMULA = re.compile(r"[\t\r\n]|\s*[-=+@＝＋－＠]\s*\S")
-"""What a spreadsheet would run. A sign needs something after it to be a formula."""
-_INERT = re.compile(r"-+|[-+]?[0-9]+(\.[0-9]+)?")
-"""Dashes and signed numbers, which start like a formula but are none."""
 _NEEDS_QUOTES = re.compile('[\t\r\n]|^"')
 
 
@@ -56,6 +50,14 @@ def print_records(records: Sequence[Mapping[str, Any]], format: Format) -> None:
     print_rows(
         list(records[0]) if records else [], (list(record.values()) for record in records), format
     )
+
+
+def print_objects(records: Iterator[Mapping[str, Any]]) -> None:
+    """As a JSON array. They need not all have the same fields."""
+    first = list(islice(records, 1))
+    end_progress()
+    objects = enumerate(map(json_text, chain(first, records)))
+    _write(chain(["["], (f"{',' * bool(place)}\n{text}" for place, text in objects), ["\n]\n"]))
 
 
 def print_rows(columns: list[str], rows: Rows, format: Format) -> None:
@@ -98,28 +100,16 @@ def _print_json(columns: list[str], rows: Rows) -> None:
         name if columns.index(name) == place else f"{name}_{place}"
         for place, name in enumerate(columns)
     ]
-    encode = json.JSONEncoder(ensure_ascii=False, default=_json_fallback).encode
-    objects = (encode(dict(zip(names, map(plain, row), strict=True))) for row in rows)
-    _write(
-        chain(
-            ["["], (f"{',' * bool(place)}\n{text}" for place, text in enumerate(objects)), ["\n]\n"]
-        )
-    )
+    print_objects(dict(zip(names, row, strict=True)) for row in rows)
 
 
 def _print_csv(columns: list[str], rows: Rows) -> None:
-    def safe(value: Any) -> Any:
-        if isinstance(value, str):
-            return f"'{value}" if _FORMULA.match(value) and not _INERT.fullmatch(value) else value
-        return _exact(value)
-
-    writer = csv.writer(sys.stdout)
-    writer.writerows(map(safe, row) for row in chain([columns], rows))
+    write_csv(sys.stdout, columns, rows)
 
 
 def _print_tsv(columns: list[str], rows: Rows) -> None:
     def cell(value: Any) -> str:
-        text = value if type(value) is str else _exact(value)
+        text = value if type(value) is str else exact(value)
         return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
     _write("\t".join(map(cell, row)) + "\n" for row in chain([columns], rows))
@@ -153,18 +143,6 @@ _PRINTERS: dict[Format, Callable[[list[str], Rows], None]] = {
 def _write(texts: Iterator[str]) -> None:
     while block := "".join(islice(texts, _ROWS_AT_ONCE)):
         sys.stdout.write(block)
-
-
-def _exact(value: Any) -> str:
-    if isinstance(value, list | dict | tuple | bool):
-        return json.dumps(plain(value), ensure_ascii=False, default=_json_fallback)
-    return "" if value is None else str(value)
-
-
-def _json_fallback(value: Any) -> Any:
-    if isinstance(value, Decimal):
-        return int(value) if value == int(value) else float(value)
-    return value.isoformat() if isinstance(value, date) else str(value)
 
 
 def _is_number(value: Any) -> bool:

@@ -1,0 +1,226 @@
+"""Any source that an ingest reads, as chunks of records or lines."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lmstore.errors import LmstoreError, UnreadableSource, UsageError, check_choice
+from lmstore.filtering.chunks import Chunk
+from lmstore.filtering.pipes import piped_content
+from lmstore.filtering.types import column_of
+from lmstore.options import ReadOptions, options_in
+from lmstore.readers import plain
+from lmstore.readers.content import Content
+from lmstore.readers.decoding import BLOCK, open_text, readable
+from lmstore.readers.diagnosis import explained
+from lmstore.readers.documents import contents_of
+from lmstore.readers.formats import format_named, format_of
+from lmstore.readers.formats.text import _doubts as doubts
+from lmstore.readers.reading import BATCH_SIZE, ROWS_AT_ONCE, BadRecord, Batch, Note, Part, Reading
+from lmstore.readers.records import Records, checked
+from lmstore.runtime.scratch import scratch_folder
+from lmstore.settings import Settings
+from lmstore.sources.addresses import without_secrets
+from lmstore.sources.databases import is_database, query_rows
+from lmstore.sources.found import Found
+from lmstore.sources.inputs import Input, inputs_of
+from lmstore.sources.listing import list_sources, open_archives
+from lmstore.sources.memory import is_pipe
+
+_READ_ONCE = ("text", "jsonl", "csv", "tsv")
+"""The formats that can be read straight from a pipe. For the others it is copied first."""
+_ONE_SCHEMA = ("parquet",)
+_Item = Records | Part | BadRecord | Note
+
+
+@dataclass(frozen=True)
+class _Source:
+    name: str
+    reading: Reading
+    items: Callable[[Settings], Iterable[_Item]]
+    local_path: str = ""
+    is_piped: bool = False
+
+
+class Reader:
+    """The records of some sources, in order. Text without records gives one for each line."""
+
+    def __init__(self, sources: list[_Source], tell: Callable[[str], None] | None) -> None:
+        self._sources, self._tell = sources, tell or (lambda _: None)
+        self._all_lines = not any(format_named(each.reading.format).has_records for each in sources)
+
+    @property
+    def local_paths(self) -> list[str]:
+        return [source.local_path for source in self._sources if source.local_path]
+
+    @property
+    def is_piped(self) -> bool:
+        return any(source.is_piped for source in self._sources)
+
+    def chunks(self, settings: Settings) -> Iterator[Chunk]:
+        """At least one, for a model or a store that has these settings."""
+        chunks = chain.from_iterable(self._chunks(source, settings) for source in self._sources)
+        no_texts = pa.array([], pa.string())
+        first = next(chunks, None)
+        yield Chunk(pa.record_batch({"text": no_texts}), no_texts) if first is None else first
+        yield from chunks
+
+    def _chunks(self, source: _Source, settings: Settings) -> Iterator[Chunk]:
+        format, is_alone = format_named(source.reading.format), len(self._sources) == 1
+        told: set[Note] = set()
+        try:
+            for item in source.items(replace(settings, segment="lines")):
+                if isinstance(item, Records):
+                    settled = is_alone and format.name in _ONE_SCHEMA
+                    yield Chunk(_own(item.rows), item.texts, settled=settled)
+                elif isinstance(item, Part):
+                    if len(texts := _lines(item.text, keep_blank=format.name == "text")):
+                        file = {} if is_alone else {"file": pa.repeat(source.name, len(texts))}
+                        fields = pa.record_batch(file | {"text": texts})
+                        yield Chunk(
+                            fields, texts, annotated=format.annotated, settled=self._all_lines
+                        )
+                elif isinstance(item, BadRecord):
+                    self._tell(f"{source.name}: skipped: {item.reason}")
+                elif item not in told:
+                    told.add(item)
+                    self._tell(f"{source.name}: {item.text}")
+        except UnreadableSource as error:
+            raise LmstoreError(f"{source.name}: {error}") from error
+
+
+@contextmanager
+def open_records(
+    given: Any, options: Mapping[str, Any], tell: Callable[[str], None] | None = None
+) -> Iterator[Reader]:
+    """For all that `inputs_of` takes. `tell` hears of skipped records and other oddities."""
+    for name in options:
+        check_choice("option", name, options_in(ReadOptions))
+    is_column = isinstance(given, pa.Array | pa.ChunkedArray) or hasattr(given, "dtype")
+    inputs = inputs_of(Input(texts=given) if is_column else given, None, options)
+    if options.get("query") and not any(map(is_database, inputs)):
+        raise UsageError("--query needs a database URL, such as sqlite:///news.db")
+    with scratch_folder() as scratch:
+        yield Reader([source for input in inputs for source in _sources(input, scratch)], tell)
+
+
+def as_annotated(settings: Settings) -> Settings:
+    """The settings for a text that brings its own sentences, tokens and lemmas."""
+    return replace(
+        settings,
+        segment="lines",
+        tokenizer="characters" if settings.tokenizer == "characters" else "whitespace",
+        normalize="none" if settings.normalize == "lemma" else settings.normalize,
+    )
+
+
+def _sources(input: Input, scratch: Path) -> list[_Source]:
+    name = without_secrets(input.path)
+    if input.texts is not None or is_database(input):
+        reading = input.changed(options=input.options | {"input_format": "jsonl"}).reading(
+            Reading("jsonl")
+        )
+        rows = query_rows(input) if input.texts is None else input.texts
+        return [_Source(name or "the records", reading, lambda _: _in_memory(rows, reading))]
+    input = input.changed(options={k: v for k, v in input.options.items() if k != "query"})
+    is_piped = input.path == "-" or is_pipe(input.path)
+    name = "standard input" if input.path == "-" else name
+    if is_piped and (reading := input.reading(Reading("text"))).format in _READ_ONCE:
+        return [_Source(name, reading, partial(_piped, input.path, reading), is_piped=True)]
+    listing = open_archives(list_sources([input], scratch), scratch)
+    if not listing.files:
+        raise LmstoreError(f"{name} holds no file to read: check the path, and any --glob")
+    return [_found(file, name) for file in listing.files]
+
+
+def _found(file: Found, named_as: str) -> _Source:
+    name = named_as if file.is_named or not file.path else file.path
+    if file.problem:
+        raise LmstoreError(f"{name}: {file.problem}")
+    reading = file.input.reading(Reading(format_of(file.content.name)))
+    return _Source(name, reading, partial(_items, file.content, reading), file.real_path)
+
+
+def _piped(path: str, reading: Reading, settings: Settings) -> Iterator[_Item]:
+    with open(0 if path == "-" else path, "rb", closefd=path != "-") as pipe:
+        yield from _items(piped_content(pipe), reading, settings)
+
+
+def _items(content: Content, reading: Reading, settings: Settings) -> Iterator[_Item]:
+    if reading.format != "text":
+        yield from contents_of(content, reading, settings)
+        return
+    # An ingest shortens runs of blank lines, but here each line must have its row.
+    try:
+        with readable(content.name, "text"), open_text(content, reading.encoding) as file:
+            for number, part in enumerate(plain.parts(file, False, BATCH_SIZE)):
+                if number == 0 and not reading.format_given:
+                    yield from doubts(part, content.name)
+                yield Part(part)
+    except UnreadableSource as error:
+        raise explained(error, content, reading) from error.__cause__
+
+
+def _lines(text: str, keep_blank: bool) -> pa.StringArray:
+    lines = pc.split_pattern(pa.array([text.removesuffix("\n")] if text else [], pa.string()), "\n")
+    lines = lines.flatten()
+    return lines if keep_blank else lines.filter(pc.not_equal(pc.utf8_trim_whitespace(lines), ""))
+
+
+def _own(rows: Any) -> Any:
+    """Without the columns in which pandas saves an index that has no name."""
+    if isinstance(rows, list):
+        return rows
+    return rows.drop_columns([name for name in rows.column_names if name[:14] == "__index_level_"])
+
+
+def _in_memory(records: Any, reading: Reading) -> Iterator[_Item]:
+    done = 0
+    for rows in _batches(records):
+        if len(rows):
+            lines = range(done + 1, done + len(rows) + 1)
+            yield from checked([Batch(rows, lines)], reading, "row")
+            done += len(rows)
+        else:
+            yield Records(rows, pa.array([], pa.string()), [])
+
+
+def _batches(records: Any) -> Iterator[Any]:
+    """Lists of strings or dicts, or Arrow batches. A table with no rows gives its columns."""
+    if hasattr(records, "itertuples"):
+        records = _of_pandas(records)
+    elif hasattr(records, "to_arrow"):
+        records = records.to_arrow()
+    if isinstance(records, pa.Array | pa.ChunkedArray):
+        records = pa.table({"text": records})
+    if hasattr(records, "__arrow_c_stream__") and not hasattr(records, "dtype"):
+        batches = pa.RecordBatchReader.from_stream(records)
+        yield pa.RecordBatch.from_pylist([], batches.schema)
+        for batch in batches:
+            step = min(ROWS_AT_ONCE, len(batch) * BLOCK // (batch.nbytes + 1) + 1)
+            yield from (batch[start : start + step] for start in range(0, len(batch), step))
+    else:
+        rest = iter([records] if isinstance(records, str) else records)
+        yield from iter(lambda: list(islice(rest, ROWS_AT_ONCE // 10)), [])
+
+
+def _of_pandas(frame: Any) -> pa.Table:
+    if named := [name for name in frame.index.names if name and name not in frame.columns]:
+        frame = frame.reset_index(named)
+    if not frame.columns.is_unique:
+        raise UsageError("two of the frame's columns have one name: rename one")
+    columns = {}
+    for name, column in frame.items():
+        try:
+            columns[str(name)] = pa.array(column)
+        except (pa.ArrowException, OverflowError):
+            # Arrow refuses the columns of mixed types that pandas allows.
+            columns[str(name)] = column_of(column.where(column.notna(), None).tolist())
+    return pa.table(columns)
