@@ -11,7 +11,6 @@ from duckdb import DuckDBPyConnection
 from lmstore.schema import FOLDER
 
 DEFINITIONS_HASH = "lm_definitions_hash"
-_RECORD_DEPENDENCIES = False
 _DEFINITIONS = "lm_definitions"
 _FORMAT_2_VIEWS = """
     bag_of_words bigrams collocations corpus_stats documents evaluation frequency_spectrum
@@ -78,10 +77,7 @@ def add_definitions(connection: DuckDBPyConnection, order: int) -> dict[str, str
 
     before = _entries(connection)
     # Without dependencies, EXPORT DATABASE lists a macro before those that it calls.
-    if _RECORD_DEPENDENCIES:
-        connection.execute(
-            "set enable_macro_dependencies = true; set enable_view_dependencies = true"
-        )
+    connection.execute("set enable_macro_dependencies = true; set enable_view_dependencies = true")
     install_definitions(connection, order, {name.lower() for _, name in before})
     connection.execute("reset enable_macro_dependencies; reset enable_view_dependencies")
     added = [entry for entry in _entries(connection) if entry not in before]
