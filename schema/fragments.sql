@@ -26,7 +26,7 @@ select
     {% endfor %}
     {{ counts() }}
 {% if n <= order %}
-from lm_counts_{{ n }} as counts
+from lm_ngrams_{{ n }}() as counts
 {% else %}
 from (select *{% for w in words(2, n) %}, w1 as {{ w }}{% endfor %} from lm_counts_1 where false) as counts
 {% endif %}

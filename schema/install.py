@@ -1,6 +1,6 @@
 """Creates the macros and views, by running each SQL file whole.
 
-No macro may read a view: DuckDB 2.0 cannot copy a database that records such a dependency.
+No macro or view may read a view: DuckDB 2.0 cannot copy a database that records such a dependency.
 """
 
 import re

@@ -15,7 +15,7 @@ word_stats as (
         sum(types)::bigint as type_count,
         sum(case when count = 1 then types else 0 end)::bigint as hapaxes,
         greatest(0, log2(tokens) - fsum(types * count * log2(count)) / tokens) as entropy
-    from frequency_spectrum
+    from lm_frequency_spectrum()
     group by split
 )
 select

@@ -2,7 +2,4 @@
 -- count: A frequency
 -- types: How many different words have it
 create or replace view frequency_spectrum as
-select split, count, count(*) as types
-from lm_word_counts()
-group by split, count
-order by split, count;
+from lm_frequency_spectrum();

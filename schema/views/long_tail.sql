@@ -9,7 +9,7 @@ with bands as (
         split, count, types,
         sum(count * types) over (partition by split) as all_tokens,
         sum(count * types) over (partition by split order by count desc) - count * types as tokens_before
-    from frequency_spectrum
+    from lm_frequency_spectrum()
 )
 select
     split,

@@ -9,7 +9,7 @@ create or replace view mle as
 (
     with predicted as not materialized (
         select split, {{ words(1, n) }}, {{ split_count('split') }} as count
-        from lm_counts_{{ n }}, unnest({{ splits + ['all'] }}) as splits(split)
+        from lm_ngrams_{{ n }}(), unnest({{ splits + ['all'] }}) as splits(split)
         where count > 0 and w{{ n }} != {{ START }}
     ),
     -- A context is followed by something each time that it occurs, so its own count is the total.
@@ -22,7 +22,7 @@ create or replace view mle as
             {{ context }},
             {{ shared.context_text(n) }} as context,
             {{ split_count('split') }} as context_count
-        from lm_counts_{{ n - 1 }} as counts
+        from lm_ngrams_{{ n - 1 }}() as counts
         {{ shared.spell('counts', context) }}
         cross join unnest({{ splits + ['all'] }}) as splits(split)
         where context_count > 0

@@ -7,7 +7,7 @@ select
     {{ shared.context_text(n) }} as context,
     text_w{{ n }}.word,
     {{ shared.counts() }}
-from lm_counts_{{ n }} as counts
+from lm_ngrams_{{ n }}() as counts
 {{ shared.spell('counts', words(1, n)) }}
 {{- 'where count > 0' if n == 1 }}
 {{ ';' if loop.last else 'union all' }}
