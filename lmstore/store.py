@@ -15,6 +15,7 @@ from lmstore.models.estimator import Estimator, has_text
 from lmstore.models.evaluation import Evaluation
 from lmstore.models.options import EstimateOptions, ModelOptions
 from lmstore.models.parameters import DEFAULT_SMOOTHING, parameters_by_method
+from lmstore.options import ReadOptions
 from lmstore.readers.formats import extension_of
 from lmstore.runtime.budget import Budget
 from lmstore.schema import SPLITS
@@ -211,6 +212,36 @@ class Store(Corpus):
     def correct(self, lines: str | Iterable[str], **model: Unpack[ModelOptions]) -> "pa.Table":
         """One row per line: its `text`, and the text with its spelling `corrected`."""
         return self.model(**model).correct(lines)
+
+    def overlap(
+        self,
+        records: Any = None,
+        n: int = 13,
+        split: str | None = None,
+        *,
+        texts: Any = None,
+        output: str | os.PathLike[str] | None = None,
+        replace: bool = False,
+        **reading: Unpack[ReadOptions],
+    ) -> Any:
+        """Each record's own fields, then how far it repeats the store's text.
+
+        `records` is a data frame, an Arrow table, some dicts, or paths and URLs as for `ingest`,
+        and `texts` are strings. They are compared with all of the store, or with `split`. Without
+        either, the store's test is compared with its train.
+
+        `matched_share` is the share of a record's n-grams that occur in one of the store's
+        documents, and null if it has fewer than `n` tokens. `longest_match` is its longest such run
+        of tokens, and `source` and `source_document_id` name the first document that has it.
+
+        Returns an Arrow table. With `output`, a .parquet, .jsonl or .csv file, the rows are
+        streamed there, and their number is returned.
+        """
+        from lmstore.filtering.commands import overlap
+        from lmstore.filtering.overlap import Overlap
+
+        comparison = Overlap(self.connection, self.settings, self.budget, n)
+        return overlap(comparison, self.path, records, texts, split, output, replace, reading)
 
     def check(self) -> list[str]:
         """Recounts the token stream, and returns what is wrong with the store, if anything."""

@@ -15,8 +15,6 @@ from lmstore.schema.methods import DEFAULT_SMOOTHING, Method, methods, parameter
 Options = dict[str, Any]
 
 model_path = click.argument("model", type=PATH, help="A store, an ARPA file or a .lm file.")
-text_file = click.argument("file", default="-", help="Lines of text; - is standard input.")
-file_encoding = click.option("--encoding", default="utf-8", help="The text file's encoding.")
 
 
 def _parameter_option(name: str, users: list[Method]) -> Parameter:
@@ -62,7 +60,7 @@ def with_options(group: dict[str, Parameter]) -> Parameter:
         def collect(**arguments: Any) -> None:
             options = {name: value for name in group if (value := arguments.pop(name)) is not None}
             if "vocabulary" in options:
-                options["vocabulary"] = list(lines_of(options["vocabulary"]))
+                options["vocabulary"] = list(_lines_of(options["vocabulary"]))
             with showing_progress():
                 command(options, **arguments)
 
@@ -71,18 +69,15 @@ def with_options(group: dict[str, Parameter]) -> Parameter:
     return decorate
 
 
-def lines_of(path: str, encoding: str = "utf-8") -> Iterator[str]:
-    from lmstore.readers.decoding import checked_encoding, decoded, lines, open_text, readable
+def _lines_of(path: str) -> Iterator[str]:
+    from lmstore.readers.decoding import decoded, lines, open_text, readable
 
-    encoding = checked_encoding(encoding)
     if path == "-" and sys.stdin.isatty():
         note("Type lines of text, then press Ctrl-D.")
     try:
         with (
             readable(path, "text"),
-            decoded(sys.stdin.buffer, encoding)
-            if path == "-"
-            else open_text(path, encoding) as file,
+            decoded(sys.stdin.buffer, "utf-8") if path == "-" else open_text(path, "utf-8") as file,
         ):
             yield from lines(file)
     except UnreadableSource as error:

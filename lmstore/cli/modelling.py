@@ -12,10 +12,7 @@ from lmstore.cli.model_options import (
     STORE_MODEL,
     VOCABULARY,
     Options,
-    file_encoding,
-    lines_of,
     model_path,
-    text_file,
     with_options,
 )
 from lmstore.cli.options import (
@@ -26,6 +23,7 @@ from lmstore.cli.options import (
     row_format,
     store_path,
 )
+from lmstore.cli.records import READING, give, reading_in, records_of
 from lmstore.cli.rows import Format, print_records, print_rows, print_tables
 from lmstore.cli.terminal import note
 from lmstore.errors import LmstoreError, NotAStore, UsageError, check_choice
@@ -34,6 +32,7 @@ from lmstore.settings import given_settings, listed
 if TYPE_CHECKING:
     from lmstore.models.export import Exported
 
+_FOR_MIX = READING | STORE_MODEL | TEXT
 _MODEL_FILES = (".arpa", ".lm")
 size_limit = click.option(
     "--max-ngrams", type=int, help="Prune to this many n-grams, unigrams included."
@@ -131,21 +130,6 @@ def generate(
     print_rows(["text"], ([text] for text in sentences), format)
 
 
-@app.command(epilog="Example: lmstore correct news.duckdb draft.txt")
-@model_path
-@text_file
-@file_encoding
-@row_format
-@with_options(STORE_MODEL | TEXT)
-def correct(options: Options, model: Path, file: str, encoding: str, format: Format) -> None:
-    """Correct the spelling of each line, in context."""
-    from lmstore.loading import load_model
-    from lmstore.spelling.corrector import Corrector
-
-    corrector = Corrector(load_model(model, **options))
-    print_tables(corrector.corrected(lines_of(file, encoding)), format)
-
-
 @app.command(epilog="Example: lmstore export news.duckdb news.lm --max-ngrams 1000000")
 @model_path
 @click.argument(
@@ -209,13 +193,14 @@ def export(
     "--tune", metavar="FILE", help="Fit the weights on this text, and report its perplexities."
 )
 @click.option("--weights", help="One for each model, in place of fitting.")
-@click.option("--score", metavar="FILE", help="Score each line of this text with the mixture.")
+@click.option(
+    "--score", metavar="FILE", help="Score each line or record of this file with the mixture."
+)
 @click.option("--output", type=PATH, help="Write the mixture as one .lm or .arpa model.")
 @size_limit
 @replace_flag
-@file_encoding
 @row_format
-@with_options({name: kind for name, kind in (STORE_MODEL | TEXT).items() if name != "weights"})
+@with_options({name: kind for name, kind in _FOR_MIX.items() if name != "weights"})
 def mix(
     options: Options,
     models: tuple[Path, ...],
@@ -225,10 +210,10 @@ def mix(
     output: Path | None,
     max_ngrams: int | None,
     replace: bool,
-    encoding: str,
     format: Format,
 ) -> None:
     """Mix models linearly, with weights given or fitted."""
+    from lmstore.filtering.scoring import Scoring, texts_for
     from lmstore.loading import is_store, load_model
     from lmstore.models.mixture import Mixture
     from lmstore.readers.formats import extension_of
@@ -241,18 +226,21 @@ def mix(
         check_choice("extension", extension_of(str(output)), _MODEL_FILES)
     elif max_ngrams is not None:
         raise UsageError("--max-ngrams prunes the merged model: name it with --output")
+    reading = reading_in(options)
     # A model's options are for the stores, as a model file is already made.
     text = {name: value for name, value in options.items() if name in TEXT | BUDGET}
     mixture = Mixture(
         [load_model(path, **(options if is_store(path) else text)) for path in models], weights
     )
-    tuning = list(lines_of(tune, encoding)) if tune else []
+    with records_of([tune] if tune else [], reading if tune else {}) as reader:
+        tuning = list(texts_for(mixture, reader)[1])
     if weights is None:
         mixture.fit(tuning)
     if output:
         _tell(mixture.export(output, replace, max_ngrams))
     if score:
-        print_tables(mixture.scored(lines_of(score, encoding)), format)
+        with records_of([score], reading) as reader:
+            give(Scoring(mixture).of_records(reader), reader, format)
         note(f"weights: {','.join(f'{weight:.6g}' for weight in mixture.weights)}")
     elif tune:
         print_records(mixture.compared(tuning, [str(path) for path in models]), format)

@@ -1,7 +1,7 @@
 """`score` and `overlap` for Python."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Unpack
 
 import pyarrow as pa
@@ -18,7 +18,7 @@ from lmstore.options import ReadOptions
 from lmstore.sources.inputs import Input
 
 if TYPE_CHECKING:
-    from lmstore.store import Store
+    from lmstore.filtering.overlap import Overlap
 
 AnyPath = str | os.PathLike[str]
 
@@ -52,40 +52,24 @@ def score(
 
 
 def overlap(
-    store: "Store",
-    records: Any = None,
-    n: int = 13,
-    split: str | None = None,
-    *,
-    texts: Any = None,
-    output: AnyPath | None = None,
-    replace: bool = False,
-    **reading: Unpack[ReadOptions],
+    comparison: "Overlap",
+    store: AnyPath,
+    records: Any,
+    texts: Any,
+    split: str | None,
+    output: AnyPath | None,
+    replace: bool,
+    reading: Mapping[str, Any],
 ) -> Any:
-    """Each record's own fields, then how far it repeats the store's text.
-
-    `records` is a data frame, an Arrow table, some dicts, or paths and URLs as for `ingest`, and
-    `texts` are strings. They are compared with all of the store, or with `split`. Without either,
-    the store's test is compared with its train.
-
-    `matched_share` is the share of a record's n-grams that occur in one of the store's documents,
-    and null if it has fewer than `n` tokens. `longest_match` is its longest such run of tokens, and
-    `source` and `source_document_id` name the first document that has it.
-
-    Returns an Arrow table. With `output`, a .parquet, .jsonl or .csv file, the rows are streamed
-    there, and their number is returned.
-    """
-    from lmstore.filtering.overlap import Overlap
-
+    """The work of `Store.overlap`."""
     if records is not None and texts is not None:
         raise UsageError("give records or texts, not both")
-    comparison = Overlap(store.connection, store.settings, store.budget, n)
     given = records if texts is None else Input(texts=texts)
     with open_records([] if given is None else given, reading) as reader:
         chunks = (
             comparison.of_test(split) if given is None else comparison.of_records(reader, split)
         )
-        table = _given(chunks, output, replace, [store.path, *reader.local_paths])
+        table = _given(chunks, output, replace, [store, *reader.local_paths])
     return comparison.records if table is None else table
 
 

@@ -1,14 +1,16 @@
 """Scores lines of text with anything that can give each token a probability."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, Unpack
 
 import numpy as np
 import pyarrow as pa
 
 from lmstore.errors import LmstoreError
+from lmstore.filtering.options import ScoreOptions
 from lmstore.models.evaluation import Evaluation, cross_entropy, perplexity
 from lmstore.models.lexicon import Lexicon
 from lmstore.models.lmfile import Description
@@ -59,13 +61,25 @@ class Scorer(ABC):
         """How text is cut into tokens."""
         return self.description.settings or Settings(**PRETOKENIZED)  # type: ignore[arg-type]
 
-    def score(self, lines: Lines) -> pa.Table:
+    def score(self, lines: Any, **options: Unpack[ScoreOptions]) -> Any:
         """One row per line: `text`, `tokens`, `oov`, `log2_likelihood` and `perplexity`.
 
         `lines` is a string, any iterable of them, or an Arrow, pandas or Polars column. A line of
         several sentences sums them. A blank or null one has no tokens and a null perplexity.
+
+        A data frame, an Arrow table, a list of dicts or a Path gives each record's own fields in
+        place of `text`. The options are those of `lmstore.score`.
         """
-        return pa.concat_tables(self.scored(lines))
+        first = lines[0] if isinstance(lines, list) and lines else lines
+        kinds = dict | os.PathLike | pa.RecordBatchReader
+        are_records = hasattr(lines, "columns") or isinstance(first, kinds)
+        if not (are_records or options):
+            return pa.concat_tables(self.scored(lines))
+
+        from lmstore.filtering.commands import score
+        from lmstore.sources.inputs import Input
+
+        return score(self, lines if are_records else Input(texts=lines), **options)
 
     def ranked(self, lines: Lines) -> pa.Table:
         """The rows of `score`, likeliest first. Blank lines come last."""
