@@ -6,12 +6,12 @@ Names are imported when first used, so that the command line starts quickly.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from lmstore.runtime.tuning import choose_fast_sort
 from lmstore.version import __version__
 
 if TYPE_CHECKING:
     from lmstore.errors import LmstoreError
     from lmstore.experiments.runs import experiment, reproduce
+    from lmstore.explorer import explore
     from lmstore.ingestion.commands import ingest, remove, upgrade
     from lmstore.ingestion.deriving import derive
     from lmstore.ingestion.request import SourcesRejected
@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     from lmstore.sources.inputs import Input
     from lmstore.store import Store, open
 
-choose_fast_sort()
-
 _HOMES = {
     "ChecksFailed": "monitoring.checks",
     "Input": "sources.inputs",
@@ -33,6 +31,7 @@ _HOMES = {
     "Store": "store",
     "derive": "ingestion.deriving",
     "experiment": "experiments.runs",
+    "explore": "explorer",
     "ingest": "ingestion.commands",
     "load_model": "loading",
     "open": "store",
@@ -51,6 +50,7 @@ __all__ = [
     "__version__",
     "derive",
     "experiment",
+    "explore",
     "ingest",
     "load_model",
     "open",

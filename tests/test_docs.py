@@ -3,11 +3,14 @@
 import re
 import shlex
 import shutil
+from importlib import import_module
+from pkgutil import iter_modules
 
 import pytest
 from support import ROOT, SAM, rows, run
 
 import lmstore
+from lmstore import cli
 from lmstore.demo import prepared_demo
 from lmstore.ingestion.commands import run_ingest
 from lmstore.pipeline import load_pipeline
@@ -62,10 +65,16 @@ def test_the_examples_run_as_written(demo, tmp_path):
     assert run_ingest(load_pipeline(path).request(path)).added == len(PAGES)
 
 
+def registered_commands():
+    for module in iter_modules(cli.__path__):
+        import_module(f"lmstore.cli.{module.name}")
+    return import_module("lmstore.cli.app").app.commands
+
+
 def test_every_command_view_and_macro_is_documented(make_store):
-    for command in re.findall(
-        r"^  ([a-z]+)  ", run("--help").stdout.partition("Commands:")[2], re.M
-    ):
+    commands = re.findall(r"^  ([a-z]+)  ", run("--help").stdout, re.M)
+    assert sorted(commands) == sorted(registered_commands())
+    for command in commands:
         assert f"`{command}`" in PAGES[ROOT / "docs/getting-started.md"]
         assert f"Example: lmstore {command}" in run(command, "--help").stdout
     public = """

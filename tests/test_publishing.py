@@ -6,8 +6,8 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+import crashes
 import duckdb
-import durability
 import pytest
 from support import query, run, texts, write
 
@@ -35,16 +35,17 @@ def client(store, sql, read_only=False):
         process.kill()
 
 
-def test_kills_leave_the_old_store_or_the_new(tmp_path):
-    assert durability.kill_ingests(tmp_path, kills=6).total() == 6
+@pytest.mark.parametrize(("changes", "kills"), [("ingests", 6), ("removals", 3), ("migrations", 1)])
+def test_kills_leave_the_old_store_or_the_new(tmp_path, changes, kills):
+    assert crashes.kill(getattr(crashes, changes), tmp_path, kills).total() == kills
 
 
 def test_a_full_disk_loses_nothing(tmp_path):
-    assert durability.fill_disk(tmp_path).startswith("error: ")
+    assert crashes.fill_disk(tmp_path).startswith("error: ")
 
 
 def test_racing_writers_take_turns(tmp_path):
-    assert durability.race_writers(tmp_path, rounds=2) == 8
+    assert crashes.race_writers(tmp_path, rounds=2) == 8
 
 
 def test_readers_keep_their_snapshot(filled):

@@ -3,12 +3,12 @@
 import sys
 from importlib import import_module
 
-from lmstore.runtime.tuning import tune_own_process
+from lmstore.cli.tuning import tune_own_process
 
 
 def main() -> None:
     tune_own_process()
-    # Importing a module registers its commands, in the order that the help lists them.
+    # Importing a module registers its commands.
     for module in (
         "ingesting",
         "pipelines",

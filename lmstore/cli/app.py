@@ -15,10 +15,28 @@ if TYPE_CHECKING:
     from lmstore.store import Store
 
 
+_TASKS = {
+    "Fill and maintain a store": "demo ingest derive remove check upgrade",
+    "Run a pipeline": "run serve status",
+    "Look at the corpus": "stats top zipf sql report explore",
+    "Study its words": "concordance collocations skipgrams similar keywords trend",
+    "Use a model": "evaluate predict generate correct export mix",
+    "Score and filter text": "score overlap",
+    "Experiment": "experiment runs reproduce",
+}
+
+
 class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        """In the order of use, and not of the alphabet."""
-        return list(self.commands)
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for task, names in _TASKS.items():
+            with formatter.section(task):
+                formatter.write_dl(
+                    [
+                        (name.ljust(width), self.commands[name].get_short_help_str(90))
+                        for name in names.split()
+                    ]
+                )
 
     def invoke(self, ctx: click.Context) -> Any:
         # Left to Click, Ctrl-C and a closed pipe would both be failures.

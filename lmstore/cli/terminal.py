@@ -2,14 +2,12 @@
 
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from lmstore.display import visible
 from lmstore.runtime.progress import listener
 
-_BAR_WIDTH = 24
 _DELAY_SECONDS = 0.7
 _stop_progress = threading.Event()
 _drawing = threading.Lock()
@@ -34,27 +32,36 @@ def showing_progress(quiet: bool = False, stage: str = "Working") -> Iterator[No
     if quiet or not sys.stderr.isatty():
         yield
         return
-    started, label = time.monotonic(), stage
+    reports: list[tuple[str, float | None]] = [(stage, None)]
 
-    def update(stage: str, share: float) -> None:
-        nonlocal label
-        label = f"{stage} {'━' * round(share * _BAR_WIDTH):─<{_BAR_WIDTH}} {share:.0%}"
+    def report(stage: str, share: float) -> None:
+        reports[0] = stage, share
 
     def draw() -> None:
         with _drawing:
-            if not _stop_progress.wait(_DELAY_SECONDS):
+            if _stop_progress.wait(_DELAY_SECONDS):
+                return
+            from rich.console import Console
+            from rich.progress import Progress, TimeElapsedColumn
+
+            columns = (*Progress.get_default_columns()[:-1], TimeElapsedColumn())
+            with Progress(
+                *columns,
+                console=Console(stderr=True),
+                transient=True,
+                redirect_stdout=False,
+                redirect_stderr=False,
+            ) as bar:
+                line = bar.add_task(stage, total=None)
                 while not _stop_progress.wait(0.1):
-                    print(
-                        f"\r{label} {time.monotonic() - started:.0f} s\x1b[K",
-                        end="",
-                        file=sys.stderr,
-                        flush=True,
-                    )
-                print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+                    now, share = reports[0]
+                    if share is not None:
+                        # At 100%, the clock would stop.
+                        bar.update(line, description=now, total=1, completed=min(share, 0.99))
 
     _stop_progress.clear()
     threading.Thread(target=draw, daemon=True).start()
-    token = listener.set(update)
+    token = listener.set(report)
     try:
         yield
     finally:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import platform
-from importlib.metadata import version
+from importlib.metadata import distributions
 from typing import Any
 
 from duckdb import DuckDBPyConnection
@@ -37,7 +37,7 @@ def provenance(session: DuckDBPyConnection, settings: Settings, design: Design) 
     versions = {
         "lmstore": __version__,
         "python": platform.python_version(),
-        **{name: version(name) for name in _LIBRARIES},
+        **{name: each.version for name in _LIBRARIES for each in distributions(name=name)},
     }
     # Names, paths, the order of the ingests and the machine are no part of the signature.
     contents = sorted(json.dumps({**source, "source": None}) for source in sources)

@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -37,11 +36,12 @@ class Budget:
 
 
 def parse_size(size: str | int) -> int:
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([KMGT])(I?))?B?", str(size).strip().upper())
-    if not match:
-        raise UsageError(f"memory must be a size such as 2GB or 800MB, not {size!r}")
-    number, prefix, binary = match.groups()
-    return int(float(number) * (1024 if binary else 1000) ** " KMGT".index(prefix or " "))
+    from pydantic import ByteSize, TypeAdapter
+
+    try:
+        return int(TypeAdapter(ByteSize).validate_python(f"{size}".upper().removesuffix("B") + "B"))
+    except ValueError:
+        raise UsageError(f"memory must be a size such as 2GB or 800MB, not {size!r}") from None
 
 
 @cache

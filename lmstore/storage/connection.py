@@ -2,10 +2,8 @@
 
 import os
 import uuid
-from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import duckdb
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
@@ -16,8 +14,6 @@ from lmstore.runtime.scratch import scratch_root
 from lmstore.schema import FORMAT_VERSION
 from lmstore.settings import Settings
 from lmstore.storage.definitions import DEFINITIONS_HASH, definitions_hash
-
-Result = TypeVar("Result")
 
 READ_ONLY, WRITABLE = "read_only", "read_write"
 UNLOGGED = "recovery_mode 'no_wal_writes'"
@@ -55,17 +51,6 @@ def records_of(relation: DuckDBPyRelation) -> list[dict[str, Any]]:
     return [dict(zip(relation.columns, row, strict=True)) for row in relation.fetchall()]
 
 
-def within_memory(connection: DuckDBPyConnection, action: Callable[[], Result]) -> Result:
-    """DuckDB can start spilling a model's joins too late. They then run again, spilling at once."""
-    with suppress(duckdb.OutOfMemoryException):
-        return action()
-    connection.execute("set debug_force_external = true")
-    try:
-        return action()
-    finally:
-        connection.execute("reset debug_force_external")
-
-
 def is_database(path: str | os.PathLike[str]) -> bool:
     if not os.path.isfile(path):
         return False
@@ -90,8 +75,6 @@ def new_connection(
             # DuckDB makes this folder only if it spills, and removes it when it closes.
             "temp_directory": str(spill_folder or scratch_root() / uuid.uuid4().hex),
             "autoinstall_known_extensions": False,
-            # Its time is cubic in the size of a plan, and it gains the models nothing.
-            "disabled_optimizers": "projection_pullup",
         }
     )
 

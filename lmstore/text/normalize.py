@@ -16,10 +16,9 @@ def lowercase(types: pa.StringArray, language: str) -> pa.StringArray:
 
 
 def stems(types: pa.StringArray, language: str) -> pa.StringArray:
-    import Stemmer
-
+    snowball = import_extra("Stemmer", "stem", "--normalize stem")
     try:
-        stemmer = Stemmer.Stemmer(language, 0)
+        stemmer = snowball.Stemmer(language, 0)
     except KeyError:
         raise _unsupported("stemmer", language) from None
     # Snowball's rules are written for lower case.
