@@ -162,6 +162,12 @@ def test_ambiguous_dates_ask_for_their_format(visit, store):
         page.close()
 
 
+def test_links_in_a_store_of_characters_lead_to_the_same_characters(store):
+    lmstore.ingest(store, texts=["ab cd"], tokenizer="characters", ratios="1,0,0")
+    with explore(store) as explorer:
+        assert "q=b+cd&" in get(explorer.url, "cards/next_words", q="b c").text
+
+
 def test_every_route_needs_the_token_and_a_loopback_name(url):
     base = url.partition("?")[0]
     for path in ("", "script.js", "version", "cards/counts"):

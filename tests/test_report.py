@@ -4,6 +4,7 @@ import csv
 import io
 import json
 
+import duckdb
 import pytest
 from browsing import HOSTILE, browser, overflowing, visit  # noqa: F401
 from playwright.sync_api import expect
@@ -30,7 +31,7 @@ def hostile(tmp_path):
     )
     (tmp_path / "in/<u>\x1b]0;x\x07.txt").write_bytes(b"\xff")
     assert "\x1b" not in run("ingest", store, tmp_path / "in", "--pretokenized", code=1).stderr
-    lmstore.experiment(store, {"name": HOSTILE[0], "smoothing": ["mle", "kneser_ney"]})
+    lmstore.experiment(store, {"name": HOSTILE[0], "smoothing": ["mle", "laplace", "kneser_ney"]})
     return store
 
 
@@ -93,6 +94,19 @@ def test_an_experiment_on_earlier_text_is_said_to_be(store, tmp_path):
     assert "predates" not in report_of(store).read_text("utf-8")
     lmstore.ingest(store, write(tmp_path / "b.txt", "More text"))
     assert "predates the present text" in report_of(store).read_text("utf-8")
+
+
+def test_batches_are_shown_over_time(visit, store):
+    for text in ("One day.", "Another day.", "A third day."):
+        lmstore.ingest(store, texts=[text])
+    with duckdb.connect(store) as connection:
+        connection.execute(
+            "insert into lm_batches (ingestion_id, tokens, perplexity, expected_perplexity) "
+            "values (2, 3, 93.5, null), (3, 4, 307.25, 93.5)"
+        )
+    batches = visit(report_of(store).as_uri()).locator(".card", has_text="Batches")
+    expect(batches.locator(".mark-symbol.role-mark path")).to_have_count(3)
+    assert batches.locator("[data-label=Perplexity]").all_inner_texts() == ["307.2", "93.5"]
 
 
 @pytest.mark.parametrize(

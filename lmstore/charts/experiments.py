@@ -73,6 +73,8 @@ def _figures(rows: list[Record], subject: str) -> list[Figure]:
             axis=alt.Axis(values=shares, format="~%", labelOverlap="greedy"),
         )
         curves = [point for point in curves if sizes[point["series"]] > 1]
+        if len({row["vocabulary_size"] for row in rows}) > 1:
+            caption += " A smaller share has a smaller vocabulary, which flatters it."
         figures += [_figure("Learning curves", caption, curves, share)] if curves else []
     return figures
 
@@ -97,12 +99,20 @@ def _point(row: Record, measure: str) -> Record:
 
 def _figure(title: str, caption: str, points: list[Record], x: alt.X) -> Figure:
     series = list(dict.fromkeys(point["series"] for point in points))
-    is_wide = max(point["y"] for point in points) > 4 * min(point["y"] for point in points)
-    y = {
-        "title": "Perplexity (log scale)" if is_wide else "Perplexity",
-        "scale": alt.Scale(type="log" if is_wide else "linear", zero=False, nice=False, padding=14),
-        "axis": alt.Axis(format=",~f", tickCount=6, labelOverlap="greedy"),
+    lowest, highest = (end(point["y"] for point in points) for end in (min, max))
+    y: Record = {
+        "title": "Perplexity",
+        "scale": alt.Scale(zero=False, nice=False, padding=14),
+        "axis": alt.Axis(tickCount=6),
     }
+    if highest > 5 * lowest:
+        powers = range(int(math.log10(highest)) + 1)
+        ticks = [digit * 10**power for power in powers for digit in (1, 2, 5)]
+        y = {
+            "title": "Perplexity (log scale)",
+            "scale": alt.Scale(type="log", nice=False, padding=14),
+            "axis": alt.Axis(values=ticks, labelExpr="format(datum.value, ',d')"),
+        }
     base = base_chart(points).encode(x=x, y=alt.Y("y:Q", **y), color=colours(series))
     whiskers = base.transform_filter("isValid(datum.low)")
     layers = [

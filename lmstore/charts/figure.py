@@ -86,9 +86,11 @@ class Figure:
         return self.chart.properties(title=self.title, width=640)._repr_mimebundle_(**options)
 
     @property
-    def legend_width(self) -> int:
-        """About how many pixels the widest entry of the legend takes."""
-        return 60 + 8 * max(map(len, self.series), default=0)
+    def legend_widths(self) -> list[int]:
+        """About how many pixels the legend takes in one column, in two, and so on."""
+        entries = [45 + 7 * len(name) for name in self.series]
+        counts = range(1, len(entries) + 1)
+        return [sum(max(entries[column::count]) for column in range(count)) for count in counts]
 
     def embedded(self) -> Record:
         """What a page's script needs to draw it, as wide as its place on the page."""
@@ -98,7 +100,7 @@ class Figure:
             "width": "container",
             "autosize": {"type": "fit-x", "contains": "padding"},
             "description": self.title,
-            "usermeta": {"series": len(self.series), "legendWidth": self.legend_width},
+            "usermeta": {"legendWidths": self.legend_widths},
         }
         return {"spec": spec, "themes": THEMES}
 

@@ -55,7 +55,8 @@ def _write(figures: Sequence[Figure], path: Path, extension: str) -> None:
         color="independent", shape="independent", strokeDash="independent"
     ).to_dict(validate=False)
     theme = THEMES["light"]
-    columns = min(max(1, _WIDTH // figure.legend_width) for figure in figures)
+    widths = max((figure.legend_widths for figure in figures), key=lambda each: each[-1:])
+    columns = max(1, sum(width <= _WIDTH for width in widths))
     legend = theme["legend"] | {"columns": columns}
     spec["config"] = theme | {"background": "white", "padding": 16, "legend": legend}
     svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])

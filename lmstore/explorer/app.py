@@ -135,6 +135,7 @@ def _fill(name: str, request: cards.Request) -> str:
         "cards.html",
         card=name if phrases or name in ("surprisal", "overview") else None,
         query=request.query,
+        look_up=request.look_up,
         found=request.found,
         problem=problem,
         measures=MEASURES,

@@ -17,6 +17,7 @@ from lmstore.explorer.snapshots import Snapshot
 from lmstore.pages.rendering import direction, render
 from lmstore.report.content import gather
 from lmstore.storage.connection import records_of, value
+from lmstore.text.joining import join_tokens
 
 PASSAGES_PER_PAGE = 12
 _CONTEXT_TOKENS = 16
@@ -42,6 +43,12 @@ class Request:
         """For a phrase, under the page's options."""
         tokens = phrase_tokens(phrase, self.corpus.settings)
         return Search(tokens, not self.query.case, self.query.split)
+
+    def look_up(self, ngram: str) -> str:
+        """The address of a search for tokens that have spaces between them."""
+        if self.corpus.settings.tokenizer == "characters":
+            ngram = join_tokens(ngram.split(" "), "characters")
+        return self.query.searching_for(ngram)
 
 
 def counts(request: Request) -> None:
@@ -131,7 +138,7 @@ def overview(request: Request) -> None:
     """The report's cards, which are made once for each version of the store."""
     snapshot = request.snapshot
     if snapshot.overview is None:
-        look_up = Query(token=request.query.token).look_up
+        look_up = replace(request, query=Query(token=request.query.token)).look_up
         snapshot.overview = render("overview.html", look_up=look_up, **gather(request.corpus))
     request.found["cards"] = snapshot.overview
 

@@ -67,7 +67,7 @@ class Query(BaseModel):
         state = self.model_dump(exclude_defaults=True) | changes
         return "?" + urlencode({name: "" if each is None else each for name, each in state.items()})
 
-    def look_up(self, words: str) -> str:
-        """The address of a search for exactly these words."""
-        escaped = re.sub(rf"[*{_COMMAS}]", r"\\\g<0>", words)
+    def searching_for(self, phrase: str) -> str:
+        """The address of a search for exactly this phrase."""
+        escaped = re.sub(rf"[*{_COMMAS}]", r"\\\g<0>", phrase)
         return self.link(q=escaped, phrase=None, at=None, page=None)

@@ -9,7 +9,8 @@ async function drawChart(holder) {
   const config = structuredClone(themes[mode]);
   // Long labels must leave room for the plot on a phone.
   config.axis.labelLimit = Math.min(config.axis.labelLimit, holder.clientWidth / 2.5);
-  config.legend.columns = Math.max(1, Math.min(spec.usermeta.series, Math.floor(holder.clientWidth / spec.usermeta.legendWidth)));
+  const fitting = spec.usermeta.legendWidths.filter((width) => width <= holder.clientWidth - 50);
+  config.legend.columns = Math.max(1, fitting.length);
   config.legend.labelLimit = holder.clientWidth - 110;
   holder.drawn?.finalize();
   // With `ast`, expressions are interpreted, so the page needs no right to evaluate strings.
