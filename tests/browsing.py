@@ -54,7 +54,8 @@ def overflowing(page):
     """The page itself if it scrolls sideways, and each table or chart that passes its card."""
     return page.evaluate(
         """() => [...document.querySelectorAll('.card table, .card svg')]
-            .filter(e => e.getBoundingClientRect().right > e.closest('.card').getBoundingClientRect().right)
+            .filter(e => e.getBoundingClientRect().right
+                > e.closest('.card').getBoundingClientRect().right)
             .concat(document.documentElement.scrollWidth > innerWidth ? [document.body] : [])
             .map(e => e.textContent.slice(0, 80))"""
     )
