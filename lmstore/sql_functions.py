@@ -24,6 +24,7 @@ def define_functions(
 
     import numpy as np
     import pyarrow as pa
+    from duckdb.func import PythonUDFType
 
     from lmstore.runtime.arrays import as_lists, offsets_of
     from lmstore.text.tokenizer import batch_of, tokenize
@@ -33,4 +34,6 @@ def define_functions(
         lengths = np.bincount(sentences.documents, np.diff(sentences.offsets), len(texts))
         return as_lists(sentences.types.take(sentences.ids), offsets_of(lengths.astype(np.int64)))
 
-    connection.create_function("tokenize", tokens, ["varchar"], "varchar[]", type="arrow")
+    connection.create_function(
+        "tokenize", tokens, ["varchar"], "varchar[]", type=PythonUDFType.ARROW
+    )

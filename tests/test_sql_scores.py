@@ -134,7 +134,9 @@ def test_ngrams_by_divides_the_ngrams_among_the_values(store, tmp_path):
 
 
 def test_tokenize_follows_the_stores_settings(store, tmp_path):
-    lmstore.ingest(store, write(tmp_path / "in.txt", "The cat sat."), lowercase=True, ratios="1,0,0")
+    lmstore.ingest(
+        store, write(tmp_path / "in.txt", "The cat sat."), lowercase=True, ratios="1,0,0"
+    )
     query = "select TOKENIZE(text) from (values ('The Cat, sat. So!'), (null), ('')) as t(text)"
     with lmstore.open(store) as opened:
         expected = [(["the", "cat", ",", "sat", ".", "so", "!"],), (None,), ([],)]

@@ -5,7 +5,7 @@
        followers           N1+(h .), the number of words v with c(h v) > 0
        followers_1 to _5   N1(h .) to N5(h .), the number with c(h v) = 1, and so on
        followers_3_plus    N3+(h .), the number with c(h v) >= 3
-       pruned              0, unless the model is pruned: see `cutoff` below
+       pruned              the sum of the c(h v) that pruning drops
 
    Each column is there twice. Under these names, c counts occurrences. Under adjusted_count,
    adjusted_total and so on, c is Kneser-Ney's adjusted count, N1+(. h w): the number of different
@@ -14,7 +14,18 @@
 
    The store has a table of n-grams for each length n, lm_counts_n. Its columns are the words as ids
    (h is w1 to w(n-1), and w is wn), train_count (occurrences) and continuation_count (N1+(. h w)).
-   The loop writes the macros out for each length; words(1, 3) prints "w1, w2, w3".
+   Each sentence is counted with one <s> before it and one </s> after it.
+
+   For example, in "<s> a b </s>" twice and "<s> a c </s>" once, take h = a and w = b. Then count is 2,
+   total 3, followers 2, followers_1 1 (c) and followers_2 1 (b). Only <s> comes before "a b" and "a c",
+   so adjusted_count is 1, adjusted_total 2 and adjusted_followers_1 2.
+
+   To read the SQL for a model that is not pruned, take `cutoff` as 0. Then every n-gram is `kept`,
+   kept_singles equals singles, and pruned and pruned_share are 0.
+
+   There are three steps, and the loop writes them out for each length n: an n-gram's two counts, the sums
+   for a context, and the two side by side. words(1, 3) prints "w1, w2, w3", and query_table(x) reads the
+   relation that x names.
 #}
 {% for n in orders %}
 {% set h = words(1, n - 1) %}
@@ -78,7 +89,7 @@ select
 
     seen.occurrences as context_count,
     -- The occurrences of h that the sums miss: one for each h v that occurs once. Such an n-gram has
-    -- one word before it, so both its counts are 1.
+    -- one word before it or starts with <s>, so both its counts are 1.
     seen.occurrences - coalesce(sums.occurrences, 0) as singles,
     case when cutoff = 0 then singles else 0 end as kept_singles,
     {% for kind in kinds %}
@@ -103,6 +114,7 @@ select
     {% for column in EVIDENCE %}
     coalesce({{ kind }}{{ column }}::double, 0) as {{ kind }}{{ column }},
     {% endfor %}
+    -- The share of h's counts that pruning passes straight to the order below.
     case when cutoff = 0 then 0 when seen.{{ kind }}pruned > 0
         then seen.{{ kind }}pruned / (seen.{{ kind }}total + seen.{{ kind }}pruned) else 0
     end as {{ kind }}pruned_share,
