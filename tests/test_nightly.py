@@ -16,7 +16,7 @@ from support import ROOT, query, rows, run, shared, texts, write
 import lmstore
 from lmstore.errors import UsageError
 from lmstore.flows import pipeline_flow
-from lmstore.flows.server import prefect_home
+from lmstore.flows.server import child_environment, prefect_home, prefect_server
 from lmstore.monitoring.checks import ChecksFailed
 from lmstore.monitoring.status import status
 from lmstore.pipeline import load_pipeline
@@ -117,7 +117,10 @@ def test_a_bad_batch_stays_out_until_it_is_forced(nightly, tmp_path, store):
     assert r"| \<b\>\|x | 1 |" in failed.artifacts["lmstore-digest"]
     assert "in/odd.txt" in run("status", store).stdout
 
-    assert pipeline_flow(path, force=True).summary.added == 2
+    with prefect_server():
+        forced = run("run", path, "--force", env=child_environment())
+    assert "warning: publishing by force, although the new text's OOV" in forced.stderr
+    assert "le chat dort" in texts(store)
     assert status(store).failures == []
     # The forced batch does not set the standard.
     write(tmp_path / "in/3.txt", ordinary(3))

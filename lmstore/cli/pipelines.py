@@ -93,8 +93,9 @@ def status(store: Path, max_age: str | None, format: Format) -> None:
     if format == Format.TABLE:
         _print_tables(found.rejections, found.batches)
         for failure in found.failures:
-            print(f"\nA pipeline's last run failed, at {readable(failure['failed_at'])} UTC:")
-            print(failure["reason"])
+            name, time = readable(failure["pipeline"]), readable(failure["failed_at"])
+            print(f"\nThe last run of {name} failed, at {time} UTC:")
+            print(*map(readable, failure["reason"].splitlines()), sep="\n")
     if found.problems:
         raise LmstoreError("; ".join(found.problems))
 
@@ -131,5 +132,6 @@ def _run_flow(pipeline: Path, force: bool, quiet: bool) -> "Outcome":
             from lmstore.flows.server import prefect_server
 
             started.enter_context(prefect_server())
-        logging.getLogger("prefect.flow_runs").addHandler(_Warnings())
+        for name in ("prefect.flow_runs", "prefect.task_runs"):
+            logging.getLogger(name).addHandler(_Warnings())
         return pipeline_flow(os.path.abspath(pipeline), force)

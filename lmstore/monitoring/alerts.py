@@ -24,8 +24,10 @@ from lmstore.storage.output import new_file
 class LastRun(BaseModel):
     """How a pipeline's last run ended. It is kept only while there is something to say."""
 
+    pipeline: str = ""
     failure: str | None = None
     at: datetime | None = None
+    """In UTC."""
     told: dict[int, str] = {}
     """For each URL, by its place in the list, the failure that it last heard of."""
 
@@ -72,11 +74,12 @@ class Alerts:
                 heard = identity
             if heard:
                 told[number] = heard
+        now = datetime.now(UTC).replace(tzinfo=None)
+        last = LastRun(pipeline=visible(str(self.pipeline)), failure=failure, at=now, told=told)
         try:
             if failure or told:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with new_file(path, replace=True, made_from=[self.store]) as unfinished:
-                    last = LastRun(failure=failure, at=datetime.now(UTC), told=told)
                     unfinished.write_text(last.model_dump_json(), "utf-8")
             else:
                 path.unlink(missing_ok=True)
@@ -87,32 +90,34 @@ class Alerts:
         """Whether it was sent. A URL is checked on every run, since its first use is too late."""
         import apprise
 
-        with _unlogged("apprise"):
+        title = f"lmstore: {self.pipeline.name} {'failed' if failure else 'recovered'}"
+        sent = False
+        # No fault in a service's plugin may take the place of the run's own outcome.
+        with _unlogged("apprise"), suppress(Exception):
             service = apprise.Apprise()
             if not service.add(url):
                 self.warn(f"notify URL {number} is not one that Apprise knows: correct it")
                 return False
             if not is_news:
                 return False
-            sent = service.notify(
-                title=visible(
-                    f"lmstore: {self.pipeline.name} {'failed' if failure else 'recovered'}"
-                ),
-                body=failure
-                or visible(f"The pipeline ran to its end: {self.store} is up to date."),
-                notify_type=apprise.NotifyType.FAILURE if failure else apprise.NotifyType.SUCCESS,
-                body_format=apprise.NotifyFormat.TEXT,
+            sent = bool(
+                service.notify(
+                    title=visible(title),
+                    body=failure or visible(f"The run succeeded, and {self.store} is up to date."),
+                    notify_type=apprise.NotifyType("failure" if failure else "success"),
+                    body_format=apprise.NotifyFormat.TEXT,
+                )
             )
         if not sent:
             self.warn(f"could not notify URL {number}; the next run will try again")
-        return bool(sent)
+        return sent
 
 
 def last_failures(store: Path) -> list[LastRun]:
-    """The last run of each pipeline of this store, where that run failed."""
+    """The last run of each pipeline of this store, where it failed and the file still exists."""
     store = Path(os.path.realpath(store))
     paths = sorted(store.parent.glob(f".{glob.escape(store.name)}.{'?' * 12}.failure"))
-    return [last for last in map(_read, paths) if last.failure]
+    return [last for last in map(_read, paths) if last.failure and os.path.exists(last.pipeline)]
 
 
 def _read(path: Path) -> LastRun:

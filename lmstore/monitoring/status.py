@@ -36,7 +36,7 @@ class Status:
     batches: list[dict[str, Any]]
     """The latest rows of the `batches` view, oldest first."""
     failures: list[dict[str, Any]]
-    """For each pipeline whose last run failed: when, and why."""
+    """For each pipeline whose last run failed: its file, when, and why."""
     problems: list[str]
     """What a monitor should raise an alarm for."""
 
@@ -53,6 +53,7 @@ class Status:
             "last_change": self.last_change,
             "age_seconds": None if self.age is None else int(self.age.total_seconds()),
             "rejected": len(self.rejections),
+            "failing_pipelines": len(self.failures),
         }
 
 
@@ -75,7 +76,10 @@ def status(store: str | os.PathLike[str], max_age: str | timedelta | None = None
         problems.append(
             f"{path} has not changed for more than {max_age}: check its sources and its schedule"
         )
-    failures = [{"failed_at": each.at, "reason": each.failure} for each in last_failures(path)]
+    failures = [
+        {"pipeline": each.pipeline, "failed_at": each.at, "reason": each.failure}
+        for each in last_failures(path)
+    ]
     return Status(path, last_change, age, rejections, batches, failures, problems)
 
 
