@@ -3,6 +3,7 @@
 So neither it nor its Dask workers can outlive `serve`, however that one ends.
 """
 
+import logging
 import os
 import runpy
 import signal
@@ -24,4 +25,7 @@ def stop_when_input_closes() -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=stop_when_input_closes, daemon=True).start()
+    # These print tracebacks the moment that the server goes, which `serve` reports itself.
+    for name in ("prefect.FlowRunSuspendingObserver", "prefect.events.clients"):
+        logging.getLogger(name).addFilter(lambda record: record.levelno > logging.WARNING)
     runpy.run_module("prefect.engine", run_name="__main__")
