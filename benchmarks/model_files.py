@@ -151,19 +151,23 @@ def pruning(files: Files) -> Iterator[Row]:
 
 
 def merging(files: Files) -> Iterator[Row]:
-    """Of models of the two halves of train."""
-    lines, models = (files.corpus / "train.txt").read_text().splitlines(keepends=True), []
-    for number, half in enumerate((lines[: len(lines) // 2], lines[len(lines) // 2 :])):
-        text, store = (files.folder / f"half{number}.{ending}" for ending in ("txt", "duckdb"))
-        text.write_text("".join(half))
-        lmstore.ingest(store, train=text, pretokenized=True)
-        models.append(lmstore.load_model(store))
-    mixture, merged = lmstore.Mixture(models), files.folder / "merged.arpa"
-    mixture.export(merged)
-    live = mixture.total(files.test.read_text().splitlines()).perplexity
-    yield tuple(
-        f"{each:.3f}" for each in (live, files.perplexity(merged), files.kenlm_perplexity(merged))
-    )
+    """Of two models, each of half of train."""
+    lines, merged = (files.corpus / "train.txt").read_text().splitlines(), files.folder / "m.arpa"
+    text, middle = files.folder / "half.txt", len(lines) // 2
+    for name, halves in {
+        "Odd and even lines": (lines[::2], lines[1::2]),
+        "First and second half": (lines[:middle], lines[middle:]),
+    }.items():
+        models = []
+        for half in halves:
+            text.write_text("\n".join(half))
+            fresh_ingest(files.folder / "half.duckdb", "--pretokenized", "--train", text)
+            models.append(lmstore.load_model(files.folder / "half.duckdb").load())
+        mixture = lmstore.Mixture(models)
+        mixture.export(merged, replace=True)
+        live = mixture.total(files.test.read_text().splitlines()).perplexity
+        perplexities = live, files.perplexity(merged), files.kenlm_perplexity(merged)
+        yield name, *(f"{each:.3f}" for each in perplexities)
 
 
 def under_budget(files: Files) -> Iterator[Row]:
@@ -220,7 +224,7 @@ def main() -> None:
             header = ["Cut-offs", "KenLM's n-grams", "Its perplexity", "`--prune`: n-grams"]
             header += ["Perplexity", "`--max-ngrams` of a .lm", "Of a store", "That by `kenlm`"]
             print_table(header, pruning(files))
-            print_table(["Live mixture", "Merged", "Merged, by `kenlm`"], merging(files))
+            print_table(["Models", "Live", "Merged", "By `kenlm`"], merging(files))
         if given.tenfold:
             at_scale(files, Files(given.tenfold, Path(folder, "tenfold")), given.released)
 

@@ -190,3 +190,7 @@ def test_an_order_that_stock_kenlm_cannot_read_is_noted(make_store, tmp_path):
     for order, is_noted in ((1, True), (2, False), (6, False)):
         notes = store.export(tmp_path / f"{order}.arpa", order=order).notes()
         assert ("KenLM" in notes[-1]) == is_noted
+
+
+def test_a_word_that_arpa_would_take_for_unknown_is_noted(make_store, tmp_path):
+    assert "<UNK>" in make_store("a <UNK>").export(tmp_path / "a.arpa").notes()[-1]

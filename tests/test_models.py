@@ -198,7 +198,7 @@ def test_score_takes_columns_with_nulls(make_store):
     assert model.score([None])["perplexity"].to_pylist() == [None]
     for wrong in ([1], ["a", 1], b"a", pa.table({"text": lines})):
         with pytest.raises(lmstore.LmstoreError, match="text"):
-            model.score(wrong)
+            model.total(wrong)
 
 
 def test_pretokenized_lines_are_cut_as_an_ingest_cuts_them(make_store):

@@ -2,8 +2,6 @@
 
 import math
 import random
-import shutil
-import subprocess
 
 import pytest
 from pytest import approx
@@ -22,18 +20,15 @@ def total_after(model, context):
     return sum(model.distribution(context)["probability"].to_pylist())
 
 
-@pytest.mark.parametrize("cuts", ["0 1", "1 1 2"])
-def test_cut_offs_give_the_model_of_lmplz(wikitext, lines, tmp_path, cuts):
-    if not shutil.which("lmplz"):
-        pytest.skip("needs KenLM's lmplz")
-    train = filter(str.strip, (wikitext.path.parent / "valid.txt").read_text("utf-8").split("\n"))
-    command = ["lmplz", "-o3", "-S50M", "--arpa", tmp_path / "kenlm.arpa", "--prune", *cuts.split()]
-    subprocess.run(command, input="\n".join([*train, ""]).encode(), capture_output=True, check=True)
-    theirs = lmstore.load_model(tmp_path / "kenlm.arpa")
-    written = wikitext.export(tmp_path / "a.lm", order=3, prune=cuts.replace(" ", ","))
-    assert written.ngrams == theirs.export(tmp_path / "kenlm.lm").ngrams
-    ours = lmstore.load_model(tmp_path / "a.lm")
-    assert ours.total(lines).perplexity == approx(theirs.total(lines).perplexity, rel=1e-5)
+# From `lmplz -o 3 --prune CUTS` on the lines of valid.txt that are not blank, and then `query`.
+@pytest.mark.parametrize(
+    ("cuts", "ngrams", "perplexity"),
+    [("0,1", [13779, 25231, 18484], 414.9454), ("1,1,2", [9213, 25231, 6855], 392.9897)],
+)
+def test_cut_offs_give_the_model_of_lmplz(wikitext, lines, tmp_path, cuts, ngrams, perplexity):
+    assert wikitext.export(tmp_path / "a.lm", order=3, prune=cuts).ngrams == ngrams
+    found = lmstore.load_model(tmp_path / "a.lm").total(lines)
+    assert found.perplexity == approx(perplexity, rel=1e-5)
 
 
 def test_a_size_limit_beats_cut_offs_of_that_size(wikitext, lines, tmp_path):
@@ -82,6 +77,13 @@ def test_other_toolkits_models_are_pruned(tmp_path, name):
     pruned = lmstore.load_model(tmp_path / "a.arpa")
     for sentence in model.generate(10, seed=1):
         assert total_after(pruned, ["<s>", *sentence.split()[:1]]) == approx(1, abs=1e-4)
+
+
+def test_kenlm_reads_a_model_pruned_to_its_unigrams(make_store, tmp_path):
+    kenlm = pytest.importorskip("kenlm")
+    assert make_store(SAM).export(tmp_path / "a.arpa", max_ngrams=13).ngrams == [13, 0, 0]
+    log2 = lmstore.load_model(tmp_path / "a.arpa").total("I am Sam").log2_likelihood
+    assert kenlm.Model(str(tmp_path / "a.arpa")).score("I am Sam") == approx(log2 * math.log10(2))
 
 
 def test_cut_offs_need_a_store(make_store, tmp_path):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -34,6 +34,7 @@ class Exported:
     trained_tokens: int | None
     stored_tokens: int | None
     """The tokens of all splits in the model's store. Both are None if it came from none."""
+    has_capital_unknown: bool = field(default=False, repr=False)
 
     def notes(self) -> list[str]:
         """What the user should know of the file."""
@@ -48,6 +49,11 @@ class Exported:
             notes.append(
                 f"note: stock KenLM reads only orders 2 to 6, and this model has order {order}"
                 + (f": {remedy}" if order > 1 else "")
+            )
+        if not is_lm(self.path) and self.has_capital_unknown:
+            notes.append(
+                "note: <UNK> is a word of this model, but in ARPA it means <unk>, so the file will "
+                "score differently: export .lm, or write <unk> in the text"
             )
         return notes
 
@@ -98,8 +104,9 @@ def write_model(file: IO[bytes], path: str, mapped: lmfile.Mapped, threads: int)
 
 
 def exported(path: str, model: lmfile.Mapped) -> Exported:
-    described = model.description
-    return Exported(path, model.arrays.sizes, described.trained_tokens, described.stored_tokens)
+    described, lexicon = model.description, model.arrays.lexicon
+    tokens = described.trained_tokens, described.stored_tokens
+    return Exported(path, model.arrays.sizes, *tokens, lexicon.id_of("<UNK>") != lexicon.unknown)
 
 
 def _write_arpa(file: IO[bytes], arrays: BackoffArrays, threads: int) -> None:
@@ -116,7 +123,8 @@ def _write_arpa(file: IO[bytes], arrays: BackoffArrays, threads: int) -> None:
 def _arpa_lines(words: pa.StringArray, grams: Grams) -> pa.StringArray:
     spelled = [part for column in grams.words for part in (" ", words.take(column))]
     backoffs = [] if grams.log2_backoffs is None else ["\t", _log10(grams.log2_backoffs)]
-    probabilities = _log10(grams.log2_probabilities)
+    # KenLM refuses a probability that rounding has put above 1.
+    probabilities = _log10(np.minimum(grams.log2_probabilities, 0))
     return pc.binary_join_element_wise(probabilities, "\t", *spelled[1:], *backoffs, "\n", "")
 
 

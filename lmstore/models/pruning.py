@@ -21,7 +21,6 @@ from lmstore.models.traffic import (
 )
 from lmstore.runtime.arrays import Floats
 from lmstore.runtime.progress import progress
-from lmstore.settings import listed
 
 _TINY = 1e-30
 _ROUNDING = 1e-3
@@ -32,7 +31,7 @@ def cut_offs(prune: Sequence[int] | str | None, order: int) -> list[int]:
     """lmplz's --prune as a list, which is empty if it prunes nothing."""
     if prune is None:
         return []
-    given = prune.replace(",", " ").split() if isinstance(prune, str) else listed(prune)
+    given = list(prune) if np.ndim(prune) else str(prune).replace(",", " ").split()
     if not given or not all(str(each).isdecimal() and len(str(each)) < 19 for each in given):
         raise UsageError(f"prune must be counts such as 0,1,1, unigrams first, not {prune!r}")
     counts = [int(each) for each in given]

@@ -35,7 +35,7 @@ class Sentences(NamedTuple):
 
 
 def batches_of(lines: Lines) -> Iterator[pa.StringArray]:
-    """At least one batch. Each is small enough to be worked on in a processor's cache."""
+    """At least one batch. Each is of about a megabyte, unless one line is longer."""
     if isinstance(lines, str):
         lines = [lines]
     if isinstance(lines, bytes | pa.Table | pa.RecordBatch) or hasattr(lines, "columns"):
