@@ -34,7 +34,7 @@ def cut_offs(prune: Sequence[int] | str | None, order: int) -> list[int]:
     given = list(prune) if np.ndim(prune) else str(prune).replace(",", " ").split()
     if not given or not all(str(each).isdecimal() and len(str(each)) < 19 for each in given):
         raise UsageError(f"prune must be counts such as 0,1,1, unigrams first, not {prune!r}")
-    counts = [int(each) for each in given]
+    counts = [int(str(each)) for each in given]
     if len(counts) > order or counts != sorted(counts):
         raise UsageError(
             f"prune takes at most {order} counts, one for each order, that never fall, "

@@ -201,7 +201,8 @@ class StoredModel(Model):
     def _source(self, cuts: Sequence[int] = (), wanted: Ints | None = None) -> Source:
         """The model, or only its n-grams whose contexts are made of the wanted words."""
         estimator, words = self.estimator, self._words(cuts)
-        unigrams, shortest = np.empty(len(words.lexicon)), 1
+        unigrams: Floats = np.empty(len(words.lexicon))
+        shortest = 1
         if wanted is None:
             sizes = [
                 value(estimator.session, f"select count(*) from lm_counts_{n}")
