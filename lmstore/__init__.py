@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from lmstore.errors import LmstoreError
     from lmstore.experiments.runs import experiment, reproduce
     from lmstore.explorer import explore
+    from lmstore.filtering.commands import score
     from lmstore.ingestion.commands import ingest, remove, upgrade
     from lmstore.ingestion.deriving import derive
     from lmstore.ingestion.request import SourcesRejected
@@ -37,6 +38,7 @@ _HOMES = {
     "open": "store",
     "remove": "ingestion.commands",
     "reproduce": "experiments.runs",
+    "score": "filtering.commands",
     "status": "monitoring.status",
     "upgrade": "ingestion.commands",
 }
@@ -56,6 +58,7 @@ __all__ = [
     "open",
     "remove",
     "reproduce",
+    "score",
     "status",
     "upgrade",
 ]

@@ -1,6 +1,5 @@
 """Turns the SQL templates into SQL for a store of a given order."""
 
-from collections.abc import Iterable
 from functools import cache
 
 import jinja2
@@ -19,19 +18,9 @@ def _words(first: int, last: int) -> Names:
     return Names(f"w{place}" for place in range(first, last + 1))
 
 
-def _each(items: Iterable[object], pattern: str, separator: str = ", ") -> str:
-    return separator.join(pattern.format(item) for item in items)
-
-
-def _matching(left: str, columns: list[str], right: str) -> str:
-    """A join condition: these columns of `left` are the words w1, w2... of `right`."""
-    pairs = (f"{left}.{column} = {right}.w{place}" for place, column in enumerate(columns, 1))
-    return " and ".join(pairs) or "true"
-
-
 def _split_count(split: str) -> str:
     """A count row's count in the split that an SQL expression names."""
-    cases = _each(SPLITS, "when '{0}' then {0}_count", " ")
+    cases = " ".join(f"when '{name}' then {name}_count" for name in SPLITS)
     total = "train_count::bigint + dev_count + test_count"
     return f"case {split} {cases} when 'all' then {total} end"
 
@@ -44,7 +33,6 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.filters.update(commas=", ".join, each=_each)
     every = list(methods().values())
     environment.globals.update(
         UNKNOWN=UNKNOWN,
@@ -58,7 +46,6 @@ def _environment() -> jinja2.Environment:
         backoff_methods=[each for each in every if "lower_mass" in each.arguments],
         parameter_users=parameter_users(),
         words=_words,
-        matching=_matching,
         split_count=_split_count,
     )
     return environment

@@ -22,7 +22,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.types import TypeEngine, UserDefinedType
 
-from . import SPLITS
+from .tally import BY_SPLIT, word_columns
 
 
 class Native(UserDefinedType[Any]):
@@ -107,17 +107,15 @@ def define_tables(order: int) -> MetaData:
         held_out_document_id=BigInteger,
     )
     table("lm_field_names", "One row per metadata field, in its one spelling.", name=String)
-    for n in range(1, order + 1):
-        counts = [*SPLITS, "continuation"] if n < order else SPLITS
-        words = {f"w{place}": Runs if place == n - 1 else Packed for place in range(1, n + 1)}
+    for suffix, (n, counts) in BY_SPLIT.tables(order).items():
         table(
-            f"lm_counts_{n}_more" if n > 1 else "lm_counts_1",
-            "One row per n-gram. Its continuation count is of the words before it in train.",
-            **words,
-            **{f"{name}_count": OftenZero if name == "dev" else Count for name in counts},
+            f"lm_counts_{suffix}",
+            "One row per n-gram. Its continuation count is of the words before it in train."
+            if counts
+            else "One row per n-gram that occurs once, in train.",
+            **{word: Runs if word == f"w{n - 1}" else Packed for word in word_columns(n)},
+            **{count: OftenZero if count == "dev_count" else Count for count in counts},
         )
-        if n > 1:
-            table(f"lm_counts_{n}_once", "One row per n-gram that occurs once, in train.", **words)
     table(
         "lm_count_classes",
         "One row per order and kind of count: how many n-grams have count 1 to 6 in train.",

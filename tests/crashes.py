@@ -57,7 +57,7 @@ def start(folder, rng):
 
 
 def ingests(folder, rng, write=None):
-    """Each of these gives, without end: an action, how to look, and what is seen before and after."""
+    """Each of these keeps giving an action, a way to look, and what is seen before and after."""
     old = start(folder, rng)
     while True:
         # Small changes are patched in, and large ones recounted.

@@ -1,4 +1,4 @@
-"""A seeded corpus that every clone has. Only `random()` is used, which no Python release changes."""
+"""A seeded corpus that every clone has. It uses only `random()`, which Python never changes."""
 
 import random
 

@@ -1,7 +1,7 @@
 """KenLM's values for the generated corpus, so that exactness is checked in every clone.
 
-They come from KenLM at commit 4cb443e: `lmplz -o ORDER [--prune ...]` on train, and `query` on test.
-It computes in single precision.
+They come from KenLM at commit 4cb443e: `lmplz -o ORDER [--prune ...]` on train, and `query` on
+test. It computes in single precision.
 """
 
 import pytest

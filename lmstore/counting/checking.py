@@ -3,9 +3,9 @@
 from duckdb import DuckDBPyConnection
 
 from lmstore.counting.tables import count_temporarily, sentences_in
-from lmstore.counting.tally import BY_SPLIT, word_columns
 from lmstore.runtime.budget import Budget
 from lmstore.runtime.workspace import temporary_workspace
+from lmstore.schema.tally import BY_SPLIT, word_columns
 from lmstore.storage.connection import value
 
 _FAULTS = {

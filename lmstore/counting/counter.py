@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from lmstore.counting.keys import Layout
-from lmstore.counting.tally import Tally, word_columns
 from lmstore.errors import LmstoreError
 from lmstore.runtime.arrays import Flags, Ints, Keys, from_lists, sorting_order
 from lmstore.runtime.progress import progress
 from lmstore.runtime.workspace import HeldColumns, Workspace
 from lmstore.schema import END, START, UNKNOWN
+from lmstore.schema.tally import Tally, word_columns
 
 MAX_COUNT = 2**32 - 1
 _RUN_ROWS = 1_000_000

@@ -6,8 +6,8 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from lmstore.counting.counter import count_ngrams
-from lmstore.counting.tally import BY_SPLIT, Tally, word_columns
 from lmstore.runtime.workspace import Workspace
+from lmstore.schema.tally import BY_SPLIT, Tally, word_columns
 from lmstore.storage.bulk import Appender, batches
 from lmstore.storage.connection import value
 

@@ -7,10 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from lmstore.counting.tally import Tally, word_columns
 from lmstore.experiments.sample import LEFT_OUT, fold_numbers
 from lmstore.runtime.arrays import Ints, Keys
 from lmstore.schema import TRAIN
+from lmstore.schema.tally import Tally, word_columns
 
 MOST_AT_ONCE = 7
 """With the rest of train, their labels take three bits of a key."""

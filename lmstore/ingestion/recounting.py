@@ -13,12 +13,12 @@ from lmstore.counting.tables import (
     fill_counts,
     sentences_in,
 )
-from lmstore.counting.tally import BY_SPLIT
 from lmstore.ingestion.plan import Plan
 from lmstore.ingestion.withholding import withhold
 from lmstore.ingestion.writing import NewSentences
 from lmstore.runtime.arrays import Ints
 from lmstore.runtime.workspace import Workspace
+from lmstore.schema.tally import BY_SPLIT
 from lmstore.storage.bulk import Appender
 from lmstore.storage.connection import another_session, value
 from lmstore.storage.upkeep import WITHHOLDS, note, run_script

@@ -33,7 +33,7 @@ class Estimator:
         if order > store_order:
             raise LmstoreError(
                 f"the store has order {store_order}, so it has no model of order {order}: "
-                f"ingest into a new store with --order {order}"
+                f"make one that has with `lmstore derive --order {order}`"
             )
         self.session, self.order, self.smoothing = session, order, smoothing
         self._store_order = store_order

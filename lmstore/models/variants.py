@@ -12,8 +12,8 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from lmstore.counting.tables import count_temporarily, fill_counts
-from lmstore.counting.tally import Tally, word_columns
 from lmstore.runtime.workspace import Workspace
+from lmstore.schema.tally import Tally, word_columns
 from lmstore.storage.connection import another_session
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from lmstore.schema import SPLITS, TRAIN
+from . import SPLITS, TRAIN
 
 
 @dataclass(frozen=True)
