@@ -184,6 +184,7 @@ def test_every_route_needs_the_token_and_a_loopback_name(url):
         ("counts", {"q": "a," * 9}, "1 to 8 phrases"),
         ("counts", {"q": "a " * 300}, "400 characters"),
         ("surprisal", {"text": "a " * 600}, "1000 characters"),
+        ("surprisal", {"text": "a " * 450}, "400 tokens"),
         ("surprisal", {"text": "a", "order": 9}, "order"),
         ("surprisal", {"text": "a", "method": "none"}, "kneser_ney"),
         ("trend", {"q": "war", "by": "it's"}, "No document has the field"),

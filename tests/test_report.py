@@ -71,8 +71,10 @@ def test_every_model_is_shown_and_none_wins_on_train(visit, make_store):
     store = make_store(SAM, test="Sam I am", dev="I am", order=10)
     expected = store.sql("select count(*) from evaluation where split = 'test'").fetchall()[0][0]
     address = report_of(store.path).as_uri()
+    page = visit(address)
     for width in (375, 800, 1280):
-        page = visit(address, width)
+        page.set_viewport_size({"width": width, "height": 800})
+        expect(page.locator(".chart svg")).to_have_count(2)
         assert page.locator("[data-split=test] td.number").count() == expected >= 60
         assert not overflowing(page)
     assert page.locator("[data-split=train] .best").count() == 0
@@ -110,7 +112,7 @@ def test_batches_are_shown_over_time(visit, store):
 
 
 @pytest.mark.parametrize(
-    "options", [{"order": 1}, {"order": 6, "ratios": "0,0,1"}, {"tokenizer": "characters"}]
+    "options", [{"order": 1}, {"order": 2, "ratios": "0,0,1"}, {"tokenizer": "characters"}]
 )
 def test_a_report_on_almost_nothing(visit, store, tmp_path, options):
     lmstore.ingest(store, write(tmp_path / "a.txt", "a"), **options)

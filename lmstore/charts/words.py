@@ -140,7 +140,7 @@ def _log_figure(
         raise LmstoreError("there is no text in this split, so there is nothing to draw")
     series = distinct_labels([*curves, *laws])
     x_name, y_name = (name.lower().replace(" ", "_") for name in axes)
-    rows = [
+    rows: list[Record] = [
         {**row, "series": name, "is_law": number >= len(curves)}
         | {x_name: shown_number(row["x"]), y_name: shown_number(row["y"])}
         for number, (name, curve) in enumerate(

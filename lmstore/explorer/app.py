@@ -67,11 +67,7 @@ def create_app(snapshots: Snapshots, token: str) -> Starlette:
             "title": store.path.stem,
             "settings": store.settings,
             "splits": ["all", *SPLITS],
-            "methods": [
-                name
-                for name, method in methods().items()
-                if not (method.scores_only or method.needs_tuning)
-            ],
+            "methods": [name for name, method in methods().items() if not method.scores_only],
             "themes": THEMES,
             "limits": {"search": LONGEST_SEARCH, "text": LONGEST_TEXT},
         }
@@ -103,10 +99,10 @@ def create_app(snapshots: Snapshots, token: str) -> Starlette:
         work, is_cancelled = asyncio.wrap_future(job), False
         while not (await asyncio.wait([work], timeout=0.05))[0]:
             is_late = time.monotonic() > deadline
-            if is_cancelled := is_late or snapshots.is_closed or await request.is_disconnected():
+            if is_cancelled := is_late or snapshots.is_closing or await request.is_disconnected():
                 # Again and again, since an interruption between two queries is forgotten.
                 job.cancel()
-                asked.corpus.connection.interrupt()
+                asked.interrupt()
         if is_cancelled and (work.cancelled() or work.exception()):
             problem = f"this took over {seconds} seconds, and was cancelled: try a rarer phrase"
             return HTMLResponse(render("cards.html", problem=problem))

@@ -12,8 +12,10 @@ from lmstore.analytics.fields import Grouping, Scale, field_names, scale_of
 from lmstore.analytics.passages import Search, forms, passages
 from lmstore.analytics.trends import measure_trend
 from lmstore.charts import figure_of_trend
+from lmstore.errors import UsageError
 from lmstore.explorer.query import Query
 from lmstore.explorer.snapshots import Snapshot
+from lmstore.models.stored import StoredModel
 from lmstore.pages.rendering import direction, render
 from lmstore.report.content import gather
 from lmstore.storage.connection import records_of, value
@@ -22,7 +24,9 @@ from lmstore.text.joining import join_tokens
 PASSAGES_PER_PAGE = 12
 _CONTEXT_TOKENS = 16
 _ROWS = 12
-_MOST_BARS = 20
+_MOST_SCORED_TOKENS = 400
+_MOST_BARS = 60
+_MOST_SOURCE_BARS = 20
 _MOST_TABLE_ROWS = 1_000
 _HIGHEST_COUNTS = 100
 _MOST_PERIODS = 200
@@ -38,6 +42,18 @@ class Request:
     snapshot: Snapshot
     corpus: Corpus
     found: dict[str, Any] = field(default_factory=dict)
+    _models: list[StoredModel] = field(default_factory=list)
+
+    def model(self, order: int | None) -> StoredModel:
+        """One of the chosen method, which loads only the n-grams that it is asked about."""
+        self._models.append(self.snapshot.store.model(order, self.query.method, partial=True))
+        return self._models[-1]
+
+    def interrupt(self) -> None:
+        """Stops the query that is running, if any."""
+        self.corpus.connection.interrupt()
+        for model in self._models:
+            model.estimator.session.interrupt()
 
     def search(self, phrase: str) -> Search:
         """For a phrase, under the page's options."""
@@ -76,7 +92,8 @@ def trend(request: Request) -> None:
         query.smooth,
         query.split,
     )
-    found["figure"] = figure_of_trend(measured, corpus.path.stem, _MOST_BARS)
+    bars = _MOST_SOURCE_BARS if grouping.field == "source" else _MOST_BARS
+    found["figure"] = figure_of_trend(measured, corpus.path.stem, bars)
     rows = measured.rows
     found["is_whole"] = len(rows) <= _MOST_TABLE_ROWS
     if not found["is_whole"]:
@@ -118,7 +135,7 @@ def next_words(request: Request) -> None:
     tokens = context.split(" ")
     # The phrase may stand anywhere in a sentence, so the model must not see a start before it.
     order = min(len(tokens) + 1, query.order or corpus.settings.order)
-    model = request.snapshot.store.model(order, query.method, partial=True)
+    model = request.model(order)
     every = model.distribution(tokens[len(tokens) + 1 - order :])
     likeliest = every.take(pc.select_k_unstable(every, _ROWS, _LIKELIEST_FIRST)).to_pylist()
     rows = [row for row in likeliest if row["probability"]]
@@ -128,9 +145,12 @@ def next_words(request: Request) -> None:
 def surprisal(request: Request) -> None:
     """Each token of a text, with its surprisal under the chosen model."""
     query = request.query
-    if query.text.strip():
-        model = request.snapshot.store.model(query.order, query.method, partial=True)
-        tokens = model.score_tokens([" ".join(query.text.split())]).to_pylist()
+    if text := " ".join(query.text.split()):
+        if len(request.corpus.tokenize(text)) > _MOST_SCORED_TOKENS:
+            raise UsageError(
+                f"the page scores up to {_MOST_SCORED_TOKENS} tokens: use `lmstore score` for more"
+            )
+        tokens = request.model(query.order).score_tokens([text]).to_pylist()
         request.found |= {"tokens": tokens, "direction": direction([query.text])}
 
 

@@ -20,22 +20,22 @@ class Query(BaseModel):
     """The page's state. A value that is empty takes its default."""
 
     token: str = ""
-    q: str = Field("", max_length=LONGEST_SEARCH)
+    q: str = Field(default="", max_length=LONGEST_SEARCH)
     """Phrases, with commas between them."""
     case: bool = False
     split: str = "all"
     by: str | None = None
     per: str | None = None
-    date_format: str | None = Field(None, max_length=100)
-    smooth: int = Field(0, ge=0, le=100)
-    phrase: int = Field(1, ge=1, le=MOST_PHRASES)
+    date_format: str | None = Field(default=None, max_length=100)
+    smooth: int = Field(default=0, ge=0, le=100)
+    phrase: int = Field(default=1, ge=1, le=MOST_PHRASES)
     """The number of the phrase whose passages, collocates and next words are shown."""
     at: str | None = None
     """The value of the field whose passages are shown, after a sign that lets it be empty."""
-    page: int = Field(1, ge=1, le=1_000_000)
-    window: int = Field(5, ge=1, le=10)
+    page: int = Field(default=1, ge=1, le=1_000_000)
+    window: int = Field(default=5, ge=1, le=10)
     measure: str = "log_likelihood"
-    text: str = Field("", max_length=LONGEST_TEXT)
+    text: str = Field(default="", max_length=LONGEST_TEXT)
     order: int | None = None
     method: str = DEFAULT_SMOOTHING
 

@@ -52,9 +52,9 @@ class Explorer:
 
     def close(self) -> None:
         """Cancels the requests in hand, and stops serving."""
-        self._snapshots.close()
-        self._server.should_exit = True
+        self._snapshots.is_closing = self._server.should_exit = True
         self.wait()
+        self._snapshots.close()
 
 
 def explore(
@@ -69,6 +69,7 @@ def explore(
     try:
         listener = socket.create_server((_HOST, port))
     except OSError as error:
+        snapshots.close()
         raise LmstoreError(
             f"cannot listen on port {port} ({os.strerror(error.errno or 0)}): name another with "
             "--port, or leave it out"

@@ -28,7 +28,7 @@ class Snapshots:
     """An ingest publishes by renaming a new file over the store, so an open one blocks nothing."""
 
     def __init__(self, path: Path, memory: str | int | None, threads: int | None) -> None:
-        self.path, self.is_closed = path, False
+        self.path, self.is_closing = path, False
         self._absolute, self._budget = path.absolute(), (memory, threads)
         self._lock = threading.Lock()
         self._snapshot: Snapshot | None = None
@@ -43,8 +43,9 @@ class Snapshots:
             return self._snapshot
 
     def close(self) -> None:
-        """Lets go of the store."""
-        self.is_closed, self._snapshot = True, None
+        """Closes the store."""
+        if self._snapshot:
+            self._snapshot.store.close()
 
     def version(self) -> str:
         """A text that changes when a new store is published."""
