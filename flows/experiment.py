@@ -1,9 +1,9 @@
 """The experiment flow."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from prefect import get_run_logger, task
 from pydantic import Field
@@ -63,7 +63,7 @@ def experiment_flow(
             rows += tuned.rows
             for variant in grid.variants(limit):
                 if isinstance(variant, FoldGroup):
-                    with closing(grid.fold_rows(tuned, variant)) as folds:
+                    with closing(cast(Generator, grid.fold_rows(tuned, variant))) as folds:
                         for fold in variant.folds:
                             rows += score_fold(whole(folds), fold)
                 else:
