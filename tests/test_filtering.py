@@ -240,6 +240,12 @@ def test_a_frame_may_mix_types_and_name_its_index(model):
     }
 
 
+def test_sorting_changes_no_field(model, tmp_path):
+    records = [{"id": "b", "text": "ham"}, {"id": 1, "text": "I am Sam", "more": True}]
+    expected = sorted(scored(model, records), key=lambda row: -row["log2_likelihood"])
+    assert rows("score", model.path, jsonl(tmp_path / "a.jsonl", records), "--sort") == expected
+
+
 def test_own_fields_with_the_names_of_scores_are_renamed(model):
     record = {"tokens": ["a"], "record_tokens": 2, "Perplexity": "low", "text": "Sam"}
     [row] = score(model, [record]).to_pylist()

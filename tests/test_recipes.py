@@ -30,7 +30,9 @@ def files(tmp_path, monkeypatch):
         phrases = [each.split("/") for each in TOPICS[topic]]
         return " ".join(" ".join(map(draw.choice, phrases)) + "." for _ in range(sentences))
 
-    for name in ("good", "domain", "dev"):
+    rare = " ".join(f"word{number}" for number in range(9000))
+    write(tmp_path / "good.txt", f"{text('sport', 1000)} {rare}")
+    for name in ("domain", "dev"):
         write(tmp_path / f"{name}.txt", text("sport", 100))
     for name in ("crawl", "articles", "held-out"):
         records = [{"category": topic, "text": text(topic)} for topic in [*TOPICS, "food"] * 20]

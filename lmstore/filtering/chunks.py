@@ -11,7 +11,7 @@ from typing import IO, Any, Self
 import pyarrow as pa
 
 from lmstore.filtering.types import column_of
-from lmstore.readers.columnar import values_in
+from lmstore.readers.columnar import records_in, values_in
 from lmstore.runtime.arrays import Flags
 from lmstore.runtime.scratch import scratch_root
 
@@ -24,7 +24,7 @@ class Chunk:
 
     fields: list[dict[str, Any]] | pa.RecordBatch
     """As they were read. Dicts may differ from each other in their fields and types."""
-    texts: pa.StringArray | None = None
+    texts: pa.StringArray = None
     """Each record's text, until the results take its place."""
     results: dict[str, pa.Array] = field(default_factory=dict)
     annotated: bool = False
@@ -67,14 +67,15 @@ class Chunk:
         columns = {name: column_of([row.get(name) for row in rows]) for name in self.names}
         return replace(self, fields=pa.record_batch(columns))
 
+    def own_records(self) -> list[dict[str, Any]]:
+        return self.fields if isinstance(self.fields, list) else list(records_in(self.fields))
+
     def records(self) -> list[dict[str, Any]]:
         """Each record's own fields and then its results, as Python's values."""
-        columns, own = dict(self.results), self.fields
-        if not isinstance(own, list):
-            columns = dict(zip(own.column_names, own.columns, strict=True)) | columns
-        rows = zip(*map(values_in, columns.values()), strict=True)
-        records = [dict(zip(columns, row, strict=True)) for row in rows]
-        return list(map(dict.__or__, own, records)) if isinstance(own, list) else records
+        if not self.results:
+            return self.own_records()
+        results = records_in(pa.record_batch(self.results))
+        return [own | added for own, added in zip(self.own_records(), results, strict=True)]
 
     def rows(self, names: Sequence[str]) -> Iterable[Sequence[Any]]:
         """The values of these fields and results, with None for a field that a record lacks."""

@@ -26,7 +26,8 @@ from lmstore.text import tokenizer
 
 RESULTS = ("tokens", "matched_share", "longest_match", "source", "source_document_id")
 _LONGEST_N = 1_000_000
-_MEMORY_PER_TOKEN = 600
+_MEMORY_AT_REST = 200_000_000
+_MEMORY_PER_TOKEN = 500
 """Sets how many of the records' tokens one pass looks for. If all match, they take half of this."""
 _SOURCES = """
     select document_id, name
@@ -85,6 +86,7 @@ class Overlap:
     def _compared(self, tokenized: Iterable[_Tokenized], split: str) -> Iterator[Chunk]:
         """As many records as memory allows are looked for in each pass over the store."""
         remaining = iter(tokenized)
+        most = (self._budget.memory - _MEMORY_AT_REST) // _MEMORY_PER_TOKEN
         while True:
             with new_spool() as waiting:
                 tokens, lengths, size = [], [], 0
@@ -92,7 +94,7 @@ class Overlap:
                     waiting.add(chunk.with_results({}))
                     tokens.append(own_tokens)
                     lengths.append(own_lengths)
-                    if (size := size + len(own_tokens)) * _MEMORY_PER_TOKEN > self._budget.memory:
+                    if (size := size + len(own_tokens)) > most:
                         break
                 if not tokens:
                     return

@@ -14,7 +14,6 @@ import pyarrow.compute as pc
 from lmstore.errors import LmstoreError, UnreadableSource, UsageError, check_choice
 from lmstore.filtering.chunks import Chunk
 from lmstore.filtering.pipes import piped_content
-from lmstore.filtering.types import column_of
 from lmstore.options import ReadOptions, options_in
 from lmstore.readers import plain
 from lmstore.readers.content import Content
@@ -45,20 +44,19 @@ class _Source:
     name: str
     reading: Reading
     items: Callable[[Settings], Iterable[_Item]]
-    local_path: str = ""
     is_piped: bool = False
 
 
 class Reader:
     """The records of some sources, in order. Text without records gives one for each line."""
 
-    def __init__(self, sources: list[_Source], tell: Callable[[str], None] | None) -> None:
+    def __init__(
+        self, sources: list[_Source], local_paths: list[str], tell: Callable[[str], None] | None
+    ) -> None:
         self._sources, self._tell = sources, tell or (lambda _: None)
+        self.local_paths = local_paths
+        """The files and archives that are read, which an output must not replace or expose."""
         self._all_lines = not any(format_named(each.reading.format).has_records for each in sources)
-
-    @property
-    def local_paths(self) -> list[str]:
-        return [source.local_path for source in self._sources if source.local_path]
 
     @property
     def is_piped(self) -> bool:
@@ -108,7 +106,9 @@ def open_records(
     if options.get("query") and not any(map(is_database, inputs)):
         raise UsageError("--query needs a database URL, such as sqlite:///news.db")
     with scratch_folder() as scratch:
-        yield Reader([source for input in inputs for source in _sources(input, scratch)], tell)
+        local_paths: list[str] = []
+        sources = [each for input in inputs for each in _sources(input, scratch, local_paths)]
+        yield Reader(sources, local_paths, tell)
 
 
 def as_annotated(settings: Settings) -> Settings:
@@ -121,7 +121,7 @@ def as_annotated(settings: Settings) -> Settings:
     )
 
 
-def _sources(input: Input, scratch: Path) -> list[_Source]:
+def _sources(input: Input, scratch: Path, local_paths: list[str]) -> list[_Source]:
     name = without_secrets(input.path)
     if input.texts is not None or is_database(input):
         reading = input.changed(options=input.options | {"input_format": "jsonl"}).reading(
@@ -134,7 +134,9 @@ def _sources(input: Input, scratch: Path) -> list[_Source]:
     name = "standard input" if input.path == "-" else name
     if is_piped and (reading := input.reading(Reading("text"))).format in _READ_ONCE:
         return [_Source(name, reading, partial(_piped, input.path, reading), is_piped=True)]
-    listing = open_archives(list_sources([input], scratch), scratch)
+    listing = list_sources([input], scratch)
+    local_paths += [file.real_path for file in listing.files if file.real_path]
+    listing = open_archives(listing, scratch)
     if not listing.files:
         raise LmstoreError(f"{name} holds no file to read: check the path, and any --glob")
     return [_found(file, name) for file in listing.files]
@@ -145,7 +147,7 @@ def _found(file: Found, named_as: str) -> _Source:
     if file.problem:
         raise LmstoreError(f"{name}: {file.problem}")
     reading = file.input.reading(Reading(format_of(file.content.name)))
-    return _Source(name, reading, partial(_items, file.content, reading), file.real_path)
+    return _Source(name, reading, partial(_items, file.content, reading))
 
 
 def _piped(path: str, reading: Reading, settings: Settings) -> Iterator[_Item]:
@@ -178,6 +180,8 @@ def _own(rows: Any) -> Any:
     """Without the columns in which pandas saves an index that has no name."""
     if isinstance(rows, list):
         return rows
+    if len(set(rows.column_names)) < rows.num_columns:
+        raise UnreadableSource("two columns have one name: rename one")
     return rows.drop_columns([name for name in rows.column_names if name[:14] == "__index_level_"])
 
 
@@ -211,16 +215,12 @@ def _batches(records: Any) -> Iterator[Any]:
         yield from iter(lambda: list(islice(rest, ROWS_AT_ONCE // 10)), [])
 
 
-def _of_pandas(frame: Any) -> pa.Table:
+def _of_pandas(frame: Any) -> pa.Table | list[dict[str, Any]]:
     if named := [name for name in frame.index.names if name and name not in frame.columns]:
         frame = frame.reset_index(named)
-    if not frame.columns.is_unique:
-        raise UsageError("two of the frame's columns have one name: rename one")
-    columns = {}
-    for name, column in frame.items():
-        try:
-            columns[str(name)] = pa.array(column)
-        except (pa.ArrowException, OverflowError):
-            # Arrow refuses the columns of mixed types that pandas allows.
-            columns[str(name)] = column_of(column.where(column.notna(), None).tolist())
-    return pa.table(columns)
+    frame = frame.rename(columns=str)
+    try:
+        return pa.table([pa.array(column) for _, column in frame.items()], list(frame.columns))
+    except (pa.ArrowException, OverflowError):
+        # Arrow refuses the columns of mixed types that pandas allows.
+        return frame.astype(object).where(frame.notna(), None).to_dict("records")

@@ -8,12 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from lmstore.errors import UsageError
-from lmstore.filtering.chunks import Chunk, chunks_of_tables, with_distinct_names
-from lmstore.filtering.columns import table_of
+from lmstore.filtering.chunks import Chunk, with_distinct_names
 from lmstore.filtering.reading import Reader, as_annotated
 from lmstore.models.lexicon import Lexicon
 from lmstore.models.scoring import Scorer
-from lmstore.readers.reading import ROWS_AT_ONCE
 from lmstore.runtime.arrays import Floats, Ints
 from lmstore.runtime.workspace import map_in_threads
 from lmstore.settings import Settings
@@ -56,7 +54,7 @@ class Scoring:
             yield chunk
 
     def _scored(self, chunk: Chunk) -> Chunk:
-        own, *other = (for_chunk(model, chunk).score(chunk.texts) for model in self._models)
+        own, *other = (_for_chunk(model, chunk).score(chunk.texts) for model in self._models)
         results = {name: own[name].combine_chunks() for name in _SCORES}
         if other:
             with np.errstate(invalid="ignore"):
@@ -78,10 +76,10 @@ def texts_for(model: Scorer, reader: Reader) -> tuple[Scorer, Iterator[str]]:
                 )
             yield from chunk.texts.to_pylist()
 
-    return for_chunk(model, first), texts()
+    return _for_chunk(model, first), texts()
 
 
-def for_chunk(model: Scorer, chunk: Chunk) -> Scorer:
+def _for_chunk(model: Scorer, chunk: Chunk) -> Scorer:
     settings = model.description.settings
     return _Retokenized(model, as_annotated(settings)) if chunk.annotated and settings else model
 
@@ -94,11 +92,15 @@ def ranked(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         for name in chunks[0].results
     }
     order = np.lexsort((-_numbers(results["log2_likelihood"]), _numbers(results["tokens"]) == 0))
-    own = table_of(replace(chunk, results={}) for chunk in chunks)
-    for start in range(0, len(order) or 1, ROWS_AT_ONCE):
-        rows = order[start : start + ROWS_AT_ONCE]
-        (chunk,) = chunks_of_tables([own.take(rows)])
-        yield chunk.with_results({name: column.take(rows) for name, column in results.items()})
+    schemas = {getattr(chunk.fields, "schema", None) for chunk in chunks}
+    if len(schemas) == 1 and None not in schemas:
+        fields = pa.concat_batches([chunk.fields for chunk in chunks]).take(order)
+    else:
+        records = [record for chunk in chunks for record in chunk.own_records()]
+        fields = [records[row] for row in order.tolist()]
+    yield Chunk(
+        fields, results={name: each.take(order) for name, each in results.items()}, settled=True
+    )
 
 
 class _Retokenized(Scorer):

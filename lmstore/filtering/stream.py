@@ -54,7 +54,7 @@ def held_out_passages(
         rows = pa.concat_batches([rows for rows, _ in parts])
         firsts = np.flatnonzero(np.concatenate([starts for _, starts in parts]))
         ids, offsets = from_lists(rows["word_ids"])
-        offsets = offsets.take(np.r_[firsts, len(rows)])
+        offsets = offsets[np.append(firsts, len(rows))]
         fields = rows.select(["document_id", "position"]).take(firsts)
         text = pc.binary_join(as_lists(words.take(ids), offsets), " ")
         chunk = Chunk(fields.append_column("text", text), settled=True)

@@ -6,7 +6,7 @@ passage repeats.
 
 import numpy as np
 
-from lmstore.runtime.arrays import Ints, sorting_order
+from lmstore.runtime.arrays import Flags, Ints, sorting_order
 
 
 class SharedRuns:
@@ -42,7 +42,7 @@ class SharedRuns:
         ranges, which = np.unique(np.c_[first, stop], axis=0, return_inverse=True)
         return np.minimum.reduceat(np.r_[self._sorted, 0], ranges.ravel())[::2][which] - self._start
 
-    def _begin_with(self, slots: Ints, places: Ints, lengths: Ints) -> Ints:
+    def _begin_with(self, slots: Ints, places: Ints, lengths: Ints) -> Flags:
         shared = self._shared(places, self._sorted.take(slots, mode="clip"))
         return (slots >= 0) & (slots < len(self._sorted)) & (shared >= lengths)
 
