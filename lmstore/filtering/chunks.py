@@ -135,5 +135,5 @@ def _kept(batch: pa.RecordBatch, kept: Flags) -> pa.RecordBatch:
     try:
         return batch.filter(kept)
     except pa.ArrowNotImplementedError:
-        # Arrow cannot filter views of strings, which Polars gives.
+        # Arrow cannot filter views of strings.
         return pa.concat_batches([batch[:0], *(batch[row : row + 1] for row in kept.nonzero()[0])])

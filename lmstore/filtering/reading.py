@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +13,18 @@ import pyarrow.compute as pc
 
 from lmstore.errors import LmstoreError, UnreadableSource, UsageError, check_choice
 from lmstore.filtering.chunks import Chunk
+from lmstore.filtering.frames import records_in_memory, with_bytes
 from lmstore.filtering.pipes import piped_content
 from lmstore.options import ReadOptions, options_in
 from lmstore.readers import plain
 from lmstore.readers.content import Content
-from lmstore.readers.decoding import BLOCK, open_text, readable
+from lmstore.readers.decoding import open_text, readable
 from lmstore.readers.diagnosis import explained
 from lmstore.readers.documents import contents_of
 from lmstore.readers.formats import format_named, format_of
 from lmstore.readers.formats.text import _doubts as doubts
-from lmstore.readers.reading import BATCH_SIZE, ROWS_AT_ONCE, BadRecord, Batch, Note, Part, Reading
-from lmstore.readers.records import Records, checked
+from lmstore.readers.reading import BATCH_SIZE, BadRecord, Note, Part, Reading
+from lmstore.readers.records import Records
 from lmstore.runtime.scratch import scratch_folder
 from lmstore.settings import Settings
 from lmstore.sources.addresses import without_secrets
@@ -127,8 +128,8 @@ def _sources(input: Input, scratch: Path, local_paths: list[str]) -> list[_Sourc
         reading = input.changed(options=input.options | {"input_format": "jsonl"}).reading(
             Reading("jsonl")
         )
-        rows = query_rows(input) if input.texts is None else input.texts
-        return [_Source(name or "the records", reading, lambda _: _in_memory(rows, reading))]
+        rows = map(with_bytes, query_rows(input)) if input.texts is None else input.texts
+        return [_Source(name or "the records", reading, lambda _: records_in_memory(rows, reading))]
     input = input.changed(options={k: v for k, v in input.options.items() if k != "query"})
     is_piped = input.path == "-" or is_pipe(input.path)
     name = "standard input" if input.path == "-" else name
@@ -183,44 +184,3 @@ def _own(rows: Any) -> Any:
     if len(set(rows.column_names)) < rows.num_columns:
         raise UnreadableSource("two columns have one name: rename one")
     return rows.drop_columns([name for name in rows.column_names if name[:14] == "__index_level_"])
-
-
-def _in_memory(records: Any, reading: Reading) -> Iterator[_Item]:
-    done = 0
-    for rows in _batches(records):
-        if len(rows):
-            lines = range(done + 1, done + len(rows) + 1)
-            yield from checked([Batch(rows, lines)], reading, "row")
-            done += len(rows)
-        else:
-            yield Records(rows, pa.array([], pa.string()), [])
-
-
-def _batches(records: Any) -> Iterator[Any]:
-    """Lists of strings or dicts, or Arrow batches. A table with no rows gives its columns."""
-    if hasattr(records, "itertuples"):
-        records = _of_pandas(records)
-    elif hasattr(records, "to_arrow"):
-        records = records.to_arrow()
-    if isinstance(records, pa.Array | pa.ChunkedArray):
-        records = pa.table({"text": records})
-    if hasattr(records, "__arrow_c_stream__") and not hasattr(records, "dtype"):
-        batches = pa.RecordBatchReader.from_stream(records)
-        yield pa.RecordBatch.from_pylist([], batches.schema)
-        for batch in batches:
-            step = min(ROWS_AT_ONCE, len(batch) * BLOCK // (batch.nbytes + 1) + 1)
-            yield from (batch[start : start + step] for start in range(0, len(batch), step))
-    else:
-        rest = iter([records] if isinstance(records, str) else records)
-        yield from iter(lambda: list(islice(rest, ROWS_AT_ONCE // 10)), [])
-
-
-def _of_pandas(frame: Any) -> pa.Table | list[dict[str, Any]]:
-    if named := [name for name in frame.index.names if name and name not in frame.columns]:
-        frame = frame.reset_index(named)
-    frame = frame.rename(columns=str)
-    try:
-        return pa.table([pa.array(column) for _, column in frame.items()], list(frame.columns))
-    except (pa.ArrowException, OverflowError):
-        # Arrow refuses the columns of mixed types that pandas allows.
-        return frame.astype(object).where(frame.notna(), None).to_dict("records")
