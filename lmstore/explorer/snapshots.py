@@ -32,7 +32,8 @@ class Snapshots:
         self._absolute, self._budget = path.absolute(), (memory, threads)
         self._lock = threading.Lock()
         self._snapshot: Snapshot | None = None
-        self.newest()
+        # Loading the tokenizer takes as long as a search, so the first one should not wait for it.
+        self.newest().corpus().tokenize("Ready.")
 
     def newest(self) -> Snapshot:
         """The store as it is now."""
