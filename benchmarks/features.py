@@ -2,18 +2,21 @@
 
     python benchmarks/features.py CORPUS [PART...]
 
-The parts are text, incremental, models, spelling, experiments, analytics and small.
-CORPUS holds train.txt, test.txt and the running text in raw/. It needs KenLM's lmplz, query and
-build_binary on PATH, and the modules kenlm, nltk (with punkt_tab), scikit-learn and symspellpy.
+The parts are text, incremental, sources, arpa, spelling, experiments, analytics and small.
+CORPUS holds train.txt, test.txt and the running text in raw/. It needs KenLM's lmplz and query on
+PATH, and the modules nltk (with punkt_tab), scikit-learn and symspellpy.
 """
 
 import argparse
+import json
 import random
 import shutil
+import sqlite3
 import string
 import tempfile
 from collections.abc import Callable, Iterator
-from itertools import islice
+from contextlib import closing
+from itertools import cycle, islice
 from pathlib import Path
 
 from measuring import (
@@ -21,7 +24,6 @@ from measuring import (
     fresh_ingest,
     lmplz,
     medians,
-    on_path,
     pretokenized,
     print_table,
     process,
@@ -30,10 +32,9 @@ from measuring import (
 )
 
 import lmstore
-from lmstore.ingestion.job import find_changes
+from lmstore.ingestion import steps
+from lmstore.ingestion.job import find_changes, ingesting
 from lmstore.ingestion.request import Request
-from lmstore.ingestion.tokenizing import tokenize_sources
-from lmstore.runtime.workspace import temporary_workspace
 
 Rows = Iterator[tuple[str, float | str, str, float | str]]
 """What lmstore did and its figure; what it is compared with, and that figure."""
@@ -53,9 +54,9 @@ def text(corpus: Path, store: Path) -> Rows:
     import nltk
 
     def ours() -> None:
-        request = Request.of(store.with_name("new.duckdb"), corpus / "raw")
-        with temporary_workspace(request.budget) as workspace:
-            tokenize_sources(find_changes(request), workspace)
+        with ingesting(Request.of(store.with_name("new.duckdb"), corpus / "raw")) as job:
+            plan = find_changes(job)
+            steps.segment_and_tokenize(job, plan, steps.read_sources(job, plan))
 
     def theirs() -> None:
         for path in (corpus / "raw").rglob("*.txt"):
@@ -118,52 +119,50 @@ def incremental(corpus: Path, store: Path) -> Rows:
     )
 
 
-def models(corpus: Path, store: Path) -> Rows:
-    import kenlm
+def sources(corpus: Path, store: Path) -> Rows:
+    archive = shutil.make_archive(str(store.with_name("raw")), "zip", corpus / "raw")
+    zipped, files = medians(
+        ROUNDS,
+        lambda: fresh_ingest(store, archive).seconds,
+        lambda: fresh_ingest(store, corpus / "raw").seconds,
+    )
+    yield "Ingest `raw/` as one zip", zipped, "As files", files
 
-    arpa, binary = store.with_name("theirs.arpa"), store.with_name("theirs.binary")
+    texts = (" ".join(line.split()[:12]) for line in cycle(lines_of(corpus / "train.txt")))
+    records = list(enumerate(islice(texts, 1_000_000)))
+    lines, database = store.with_name("records.jsonl"), store.with_name("records.sqlite")
+    lines.write_text("".join(json.dumps({"id": key, "text": text}) + "\n" for key, text in records))
+    with closing(sqlite3.connect(database)) as connection, connection:
+        connection.execute("create table records (id integer, text text)")
+        connection.executemany("insert into records values (?, ?)", records)
+    table = [f"sqlite:///{database}", "--query", "select id, text from records"]
+    plain, with_ids, rows = medians(
+        ROUNDS,
+        lambda: fresh_ingest(store, lines).seconds,
+        lambda: fresh_ingest(store, lines, "--id-field", "id").seconds,
+        lambda: fresh_ingest(store, *table).seconds,
+    )
+    yield "Ingest a million records from SQLite", rows, "From JSON Lines", plain
+    yield "From JSON Lines with `--id-field`", with_ids, "Without", plain
+
+    def derive() -> float:
+        (new := store.with_name("derived.duckdb")).unlink(missing_ok=True)
+        return process(LMSTORE, "derive", store, new).seconds
+
+    ingest, derived = medians(
+        ROUNDS, lambda: fresh_ingest(store, *pretokenized(corpus)).seconds, derive
+    )
+    yield "`derive` the whole pretokenized store", derived, "Ingest it", ingest
+
+
+def arpa(corpus: Path, store: Path) -> Rows:
     export = command("export", store, store.with_name("ours.arpa"), "--replace")
     ours, theirs = medians(
         ROUNDS,
         lambda: fresh_ingest(store, *pretokenized(corpus)).seconds + export(),
-        lambda: lmplz(corpus, arpa, 3).seconds,
+        lambda: lmplz(corpus, store.with_name("theirs.arpa"), 3).seconds,
     )
     yield "Ingest and export ARPA", ours, "`lmplz`", theirs
-
-    process(on_path("build_binary"), arpa, binary)
-    lines, peer, model = (
-        lines_of(corpus / "test.txt"),
-        kenlm.Model(str(binary)),
-        lmstore.load_model(store),
-    )
-    yield "Load the whole model", seconds_of(model.load), "", ""
-    ours, theirs = medians(
-        7,
-        lambda: seconds_of(lambda: model.score(lines)),
-        lambda: seconds_of(lambda: list(map(peer.score, lines))),
-    )
-    yield "`model.score` on `test.txt`, loaded", ours, "The `kenlm` module, loaded", theirs
-    contexts = [" ".join(line.split()[:4]) for line in lines[::100]]
-    yield (
-        "`model.predict`, loaded",
-        seconds_of(lambda: list(map(model.predict, contexts))) / len(contexts),
-        "",
-        "",
-    )
-    yield (
-        "`model.generate` of 1,000 sentences, loaded",
-        seconds_of(lambda: model.generate(1000, seed=1)),
-        "",
-        "",
-    )
-    store.with_name("line.txt").write_text("one of the most important things in the world .")
-    yield "`lmstore predict`", *medians(ROUNDS, command("predict", store, "one of the")), "", ""
-    yield (
-        "`lmstore score`, one line",
-        *medians(ROUNDS, command("score", store, store.with_name("line.txt"))),
-        "",
-        "",
-    )
 
 
 def with_typo(word: str, rng: random.Random) -> str:
@@ -312,7 +311,7 @@ def small(corpus: Path, store: Path) -> Rows:
 def main() -> None:
     parts = {
         part.__name__: part
-        for part in (text, incremental, models, spelling, experiments, analytics, small)
+        for part in (text, incremental, sources, arpa, spelling, experiments, analytics, small)
     }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter

@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import Any
 
 LMSTORE = str(Path(sys.executable).with_name("lmstore"))
+KENLM_MEMORY = "400M"
+"""Its quickest setting on the benchmark corpus."""
 
 
 @dataclass(frozen=True)
@@ -47,17 +49,17 @@ def process(*command: object, stdin: Path | None = None) -> Measured:
         return Measured(seconds, peak_bytes, output.read().decode())
 
 
-def fresh_ingest(store: Path, *arguments: object) -> Measured:
+def fresh_ingest(store: Path, *arguments: object, program: object = LMSTORE) -> Measured:
     store.unlink(missing_ok=True)
-    return process(LMSTORE, "ingest", store, *arguments)
+    return process(program, "ingest", store, *arguments)
 
 
 def pretokenized(corpus: Path) -> list[object]:
     return ["--pretokenized", "--train", corpus / "train.txt", "--test", corpus / "test.txt"]
 
 
-def lmplz(corpus: Path, arpa: Path, order: int) -> Measured:
-    options = ["-o", order, "-S", "2G", "-T", arpa.parent, "--discount_fallback", "--arpa", arpa]
+def lmplz(corpus: Path, arpa: Path, order: int, memory: str = KENLM_MEMORY) -> Measured:
+    options = ["-o", order, "-S", memory, "-T", arpa.parent, "--discount_fallback", "--arpa", arpa]
     return process(on_path("lmplz"), *options, stdin=corpus / "train.txt")
 
 

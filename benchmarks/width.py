@@ -26,6 +26,9 @@ QUICK_VIEWS = [
     "sources",
     "ingestions",
     "rejections",
+    "withheld",
+    "batches",
+    "new_words",
     "runs",
     "results",
     "result_summary",
@@ -34,6 +37,7 @@ VIEWS = [
     "documents", "sentences", "unigrams", "bigrams", "trigrams", "ngrams",
     "mle where split = 'train' and n = 3", "zipf", "corpus_stats",
     "frequency_spectrum", "long_tail", "vocabulary", "bag_of_words", "collocations",
+    "document_scores", "ngrams_by('source', 2)",
     "evaluation where split = 'test' and n = 3 and smoothing = 'kneser_ney'",
     "probabilities where n = 3 and smoothing = 'kneser_ney'",
     "evaluate()", "score_tokens(['a', 'I'])", "next_words(['a'])", "one_hot(['a'])",
@@ -88,9 +92,14 @@ def timings(
     yield command("predict", "one of the")
     yield ("`correct`", "") if settings else command("correct", text)
     yield command("mix", other, "--tune", text)
-    for extension in ("arpa", "counts", "parquet"):
+    for extension in ("arpa", "lm", "counts", "parquet"):
         yield command(f"export .{extension}", folder / f"out.{extension}")
         (folder / f"out.{extension}").unlink()
+    yield command("export --max-ngrams", folder / "small.lm", "--max-ngrams", 20_000)
+    yield command("derive", folder / "derived.duckdb", "--lowercase")
+    yield command("overlap")
+    yield command("status")
+    yield command("collocations WORD", "a")
     yield command("concordance", "one of")
     yield command("trend", "one of", "--by", "year" if source.suffix == ".jsonl" else "source")
     yield command("similar", "a")

@@ -2,20 +2,22 @@
 
 import dataclasses
 import os
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
+from lmstore.analytics.arguments import limit_sql
 from lmstore.analytics.corpus import Corpus
 from lmstore.errors import LmstoreError, UsageError, check_choice, check_range
 from lmstore.models.estimator import Estimator, has_text
 from lmstore.models.evaluation import Evaluation
 from lmstore.models.options import EstimateOptions, ModelOptions
 from lmstore.models.parameters import DEFAULT_SMOOTHING, parameters_by_method
-from lmstore.options import ReadOptions
+from lmstore.options import DeriveOptions, ReadOptions
 from lmstore.readers.formats import extension_of
 from lmstore.runtime.budget import Budget
 from lmstore.schema import SPLITS
@@ -33,8 +35,22 @@ if TYPE_CHECKING:
 _VOCABULARY_OPTIONS = ("min_count", "vocabulary_size", "vocabulary")
 
 
-class Store(Corpus):
-    """A read-only snapshot. Ingests that finish later are seen by stores opened later."""
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def _of_corpus(
+    method: Callable[Concatenate[Corpus, Arguments], Result],
+) -> Callable[Concatenate["Store", Arguments], Result]:
+    @wraps(method)
+    def delegate(store: "Store", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        return method(store.corpus, *args, **kwargs)
+
+    return delegate
+
+
+class Store:
+    """A read-only snapshot, which threads may share. Stores opened later see later ingests."""
 
     def __init__(
         self,
@@ -43,7 +59,9 @@ class Store(Corpus):
         threads: int | None = None,
     ) -> None:
         self.path, self.budget = Path(path), Budget.of(memory, threads)
-        self.connection, self.settings = open_for_reading(self.path, self.budget)
+        self._database, self.settings = open_for_reading(self.path, self.budget)
+        self._sessions: dict[int, DuckDBPyConnection] = {}
+        self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
         return self
@@ -55,20 +73,57 @@ class Store(Corpus):
         return f"<lmstore.Store {self.path}, order {self.settings.order}>"
 
     def close(self) -> None:
+        """Lets go of the file. Relations that have not been read can no longer be."""
         if "engine" in vars(self):
             self.engine.dispose()
-        self.connection.close()
+        self._database.close()
+
+    @property
+    def connection(self) -> DuckDBPyConnection:
+        """This thread's DuckDB session. It outlives the thread, as its relations may."""
+        if (thread := threading.get_ident()) not in self._sessions:
+            with self._lock:
+                self._sessions[thread] = another_session(self._database)
+        return self._sessions[thread]
+
+    @property
+    def corpus(self) -> Corpus:
+        """The analytics, on this thread's session. Each is also a method of the store."""
+        return Corpus(self.connection, self.settings, self.path)
+
+    stats = _of_corpus(Corpus.stats)
+    top = _of_corpus(Corpus.top)
+    zipf = _of_corpus(Corpus.zipf)
+    zipf_fit = _of_corpus(Corpus.zipf_fit)
+    long_tail = _of_corpus(Corpus.long_tail)
+    frequency_spectrum = _of_corpus(Corpus.frequency_spectrum)
+    vocabulary_growth = _of_corpus(Corpus.vocabulary_growth)
+    collocations = _of_corpus(Corpus.collocations)
+    collocates = _of_corpus(Corpus.collocates)
+    concordance = _of_corpus(Corpus.concordance)
+    trend = _of_corpus(Corpus.trend)
+    keywords = _of_corpus(Corpus.keywords)
+    skipgrams = _of_corpus(Corpus.skipgrams)
+    similar_words = _of_corpus(Corpus.similar_words)
+    similar_documents = _of_corpus(Corpus.similar_documents)
+    bag_of_words = _of_corpus(Corpus.bag_of_words)
+    one_hot = _of_corpus(Corpus.one_hot)
+    tokenize = _of_corpus(Corpus.tokenize)
 
     def sql(self, query: str, parameters: Any = None) -> DuckDBPyRelation:
-        define_functions(self.connection, self.settings, query)
+        """Runs a query, which may read files and write none. `.df()` makes a data frame of it."""
+        with self._lock:
+            define_functions(self._database, self.settings, query)
         return run_query(self.connection, query, parameters)
 
     @cached_property
     def engine(self) -> "Engine":
+        """A SQLAlchemy engine on this snapshot."""
         from duckdb_sqlalchemy import ConnectionWrapper
         from sqlalchemy import NullPool, create_engine
 
-        define_functions(self.connection, self.settings)
+        with self._lock:
+            define_functions(self._database, self.settings)
         return create_engine(
             "duckdb://",
             creator=lambda: ConnectionWrapper(another_session(self.connection)),
@@ -98,9 +153,10 @@ class Store(Corpus):
         splits: Sequence[str] | None = None,
         orders: Sequence[int] | None = None,
         smoothing: Sequence[str] = (DEFAULT_SMOOTHING,),
-        **options: Any,
+        **given: Unpack[EstimateOptions],
     ) -> list[Evaluation]:
         """Each model on each split; by default, on those of dev and test that have text."""
+        options: dict[str, Any] = dict(given)
         session = self.counts(**{name: options.pop(name, None) for name in _VOCABULARY_OPTIONS})
         splits, smoothing = (
             [each] if isinstance(each, str) else each for each in (splits or (), smoothing)
@@ -125,6 +181,7 @@ class Store(Corpus):
     def estimator(
         self, order: int | None = None, smoothing: str = DEFAULT_SMOOTHING, **options: Any
     ) -> Estimator:
+        """The model as SQL over the counts, without the arrays that scoring needs."""
         limits = {name: options.pop(name, None) for name in _VOCABULARY_OPTIONS}
         order = self.settings.order if order is None else order
         return Estimator(self.counts(**limits), self.settings.order, order, smoothing, options)
@@ -206,7 +263,8 @@ class Store(Corpus):
                     "select split, word, count from lm_word_counts() where split = ?", [split]
                 ).to_arrow_table(),
             )
-        rows = self._rows(f"from keywords_against('lm_reference', {literal(split)})", limit)
+        query = f"from keywords_against('lm_reference', {literal(split)}) limit {limit_sql(limit)}"
+        rows = self.connection.sql(query)
         return self.connection.from_arrow(rows.to_arrow_table())
 
     def correct(self, lines: str | Iterable[str], **model: Unpack[ModelOptions]) -> "pa.Table":
@@ -243,6 +301,19 @@ class Store(Corpus):
         comparison = Overlap(self.connection, self.settings, self.budget, n)
         return overlap(comparison, self.path, records, texts, split, output, replace, reading)
 
+    def derive(
+        self,
+        new: str | os.PathLike[str],
+        where: str | None = None,
+        **options: Unpack[DeriveOptions],
+    ) -> "Store":
+        """Makes a new store of some documents or with other settings, as `lmstore.derive` does,
+        and opens it."""
+        from lmstore.ingestion.deriving import derive
+
+        derive(self.path, new, where, **options)
+        return Store(new, self.budget.memory, self.budget.threads)
+
     def check(self) -> list[str]:
         """Recounts the token stream, and returns what is wrong with the store, if anything."""
         from lmstore.counting.checking import problems
@@ -259,10 +330,11 @@ class Store(Corpus):
         """Writes one HTML page of charts and tables, which works offline."""
         from lmstore.report.page import write_report
 
-        write_report(self, self.path.stem, path, replace)
+        write_report(self.corpus, self.path.stem, path, replace)
 
 
 def open(
     path: str | os.PathLike[str], memory: str | int | None = None, threads: int | None = None
 ) -> Store:
+    """Opens a store for reading. Use it in a `with` block, or close it."""
     return Store(path, memory, threads)

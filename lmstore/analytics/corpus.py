@@ -97,7 +97,7 @@ class Corpus:
         if n > self.settings.order:
             raise LmstoreError(
                 f"the store has order {self.settings.order}, so it has no {n}-grams: "
-                f"use `concordance`, or ingest with --order {n}"
+                f"use `concordance`, or `lmstore derive` a store with --order {n}"
             )
         split_sql(split)
         stopped = None if stop_words is None else stop_words_sql(stop_words, self.settings)

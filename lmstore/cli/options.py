@@ -31,7 +31,7 @@ quiet_flag = click.option("--quiet", "-q", is_flag=True, help="Show no progress 
 
 def option_group(group: type, show_defaults: bool = True) -> dict[str, Parameter]:
     """A group from lmstore.options, for the command line. Each is None unless given."""
-    parameters = {}
+    parameters: dict[str, Parameter] = {}
     for name, option in options_in(group).items():
         kind = get_args(option.type)[0]
         form = {"is_flag": True} if kind is bool else {"type": kind}

@@ -114,7 +114,8 @@ def _merged(layout: Layout, slices: Slices) -> tuple[list[Keys], Ints | None]:
     parts = ([run.read(column, start, stop) for column in columns] for run, start, stop in slices)
     if sum(stop - start for _, start, stop in slices) <= _MOST_SHARD_ROWS:
         return _sorted(list(map(np.concatenate, zip(*parts, strict=True))), len(columns)), None
-    merged, waiting = [*(np.empty(0, np.uint64) for _ in columns), np.empty(0, np.uint32)], []
+    merged: list[Keys] = [*(np.empty(0, np.uint64) for _ in columns), np.empty(0, np.uint32)]
+    waiting: list[list[Keys]] = []
     for number, part in enumerate(parts, 1):
         waiting.append([*part, np.ones(len(part[0]), np.uint32)])
         if number == len(slices) or sum(len(each[0]) for each in waiting) > len(merged[0]):

@@ -6,6 +6,7 @@ close each way to a file.
 """
 
 import re
+import threading
 from typing import Any
 
 import duckdb
@@ -14,6 +15,7 @@ from duckdb import DuckDBPyConnection, DuckDBPyRelation
 from lmstore.errors import LmstoreError
 from lmstore.storage.connection import value
 
+_locking = threading.Lock()
 _WRITING_KEYWORD = re.compile(rb"(?i)(copy|export|import|attach|detach)\b")
 _NAMING_NO_FILE = """
     select list(name) from duckdb_settings()
@@ -29,9 +31,10 @@ def run_query(
             raise LmstoreError(
                 f"{keyword} is not a read-only query: use `lmstore export`, or a DuckDB client"
             )
-    if not value(connection, "select current_setting('lock_configuration')"):
-        allowed = value(connection, _NAMING_NO_FILE)
-        connection.execute(f"set allowed_configs = {allowed}; set lock_configuration = true")
+    with _locking:
+        if not value(connection, "select current_setting('lock_configuration')"):
+            allowed = value(connection, _NAMING_NO_FILE)
+            connection.execute(f"set allowed_configs = {allowed}; set lock_configuration = true")
     return connection.sql(query, params=parameters)
 
 
