@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from lmstore.explorer import explore
     from lmstore.filtering.commands import score
     from lmstore.ingestion.commands import ingest, remove, upgrade
-    from lmstore.ingestion.deriving import derive
+    from lmstore.deriving import derive
     from lmstore.ingestion.request import SourcesRejected
     from lmstore.loading import load_model
     from lmstore.models.mixture import Mixture
@@ -30,7 +30,7 @@ _HOMES = {
     "Mixture": "models.mixture",
     "SourcesRejected": "ingestion.request",
     "Store": "store",
-    "derive": "ingestion.deriving",
+    "derive": "deriving",
     "experiment": "experiments.runs",
     "explore": "explorer",
     "ingest": "ingestion.commands",

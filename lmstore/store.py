@@ -309,7 +309,7 @@ class Store:
     ) -> "Store":
         """Makes a new store of some documents or with other settings, as `lmstore.derive` does,
         and opens it."""
-        from lmstore.ingestion.deriving import derive
+        from lmstore.deriving import derive
 
         derive(self.path, new, where, **options)
         return Store(new, self.budget.memory, self.budget.threads)

@@ -106,7 +106,7 @@ def remove(store: Path, sources: tuple[str, ...], format: Format, **options: Any
 @row_format
 def derive(store: Path, new: Path, quiet: bool, format: Format, **options: Any) -> None:
     """Make a new store of some documents, or with other settings."""
-    from lmstore.ingestion.deriving import derive
+    from lmstore.deriving import derive
 
     with showing_progress(quiet):
         summary = derive(store, new, **options)
