@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING, Any
 from lmstore.version import __version__
 
 if TYPE_CHECKING:
+    from lmstore.deriving import derive
     from lmstore.errors import LmstoreError
     from lmstore.experiments.runs import experiment, reproduce
     from lmstore.explorer import explore
     from lmstore.filtering.commands import score
     from lmstore.ingestion.commands import ingest, remove, upgrade
-    from lmstore.deriving import derive
     from lmstore.ingestion.request import SourcesRejected
     from lmstore.loading import load_model
     from lmstore.models.mixture import Mixture
+    from lmstore.models.model import Model
     from lmstore.monitoring.checks import ChecksFailed
     from lmstore.monitoring.status import status
     from lmstore.sources.inputs import Input
@@ -28,6 +29,7 @@ _HOMES = {
     "Input": "sources.inputs",
     "LmstoreError": "errors",
     "Mixture": "models.mixture",
+    "Model": "models.model",
     "SourcesRejected": "ingestion.request",
     "Store": "store",
     "derive": "deriving",
@@ -47,6 +49,7 @@ __all__ = [
     "Input",
     "LmstoreError",
     "Mixture",
+    "Model",
     "SourcesRejected",
     "Store",
     "__version__",

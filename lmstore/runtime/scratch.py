@@ -43,6 +43,11 @@ def scratch_folder() -> Iterator[Path]:
         yield Path(folder)
 
 
+def cache_folder() -> Path:
+    """For what is slow to make and the same for every corpus. It may not exist, or be writable."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "lmstore")
+
+
 @cache
 def _root_in(parent: str) -> _Root:
     return _Root(parent)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import duckdb
 
+from lmstore.runtime.scratch import cache_folder
 from lmstore.schema import STORAGE_VERSION
 from lmstore.storage.connection import UNLOGGED, attach
 from lmstore.storage.definitions import definitions_hash
@@ -19,7 +20,7 @@ from lmstore.storage.files import flush
 
 
 def create_blank(path: Path, order: int) -> None:
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "lmstore")
+    cache = cache_folder()
     cached = cache / f"blank-{order}-{definitions_hash()}-{duckdb.__version__}.duckdb"
     if os.access(cached, os.R_OK):
         shutil.copyfile(cached, path)
