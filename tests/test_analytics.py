@@ -5,6 +5,7 @@ import random
 import re
 from collections import Counter
 
+import duckdb
 import nltk
 import numpy as np
 import pytest
@@ -309,3 +310,11 @@ def test_the_long_tail(make_store):
         4,
         1,
     ]
+
+
+@pytest.mark.parametrize(("n", "k"), [(7, 7), (0, 1), (11, 0), (2, -1), (2, 10**12)])
+def test_sql_refuses_the_skipgrams_that_the_command_does(documents, n, k):
+    with pytest.raises(lmstore.LmstoreError):
+        documents.skipgrams(n, k)
+    with pytest.raises(duckdb.InvalidInputException, match=r"lower n or k|must be from"):
+        documents.connection.sql(f"from skipgrams({n}, {k})").fetchall()

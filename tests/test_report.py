@@ -75,8 +75,12 @@ def test_every_model_is_shown_and_none_wins_on_train(visit, make_store):
     for width in (375, 800, 1280):
         page.set_viewport_size({"width": width, "height": 800})
         expect(page.locator(".chart svg")).to_have_count(2)
-        assert page.locator("[data-split=test] td.number").count() == expected >= 60
+        assert page.locator("[data-split=test] td.number").count() == expected + 10 >= 70
         assert not overflowing(page)
+    [fitted] = store.evaluate("test", [2], "jelinek_mercer")
+    row = page.locator("[data-split=test] tr", has_text="jelinek_mercer")
+    assert row.locator("[data-label='n = 2']").inner_text() == f"{fitted.perplexity:.1f}"
+    assert "stupid_backoff has no perplexity" in page.inner_text("body")
     assert page.locator("[data-split=train] .best").count() == 0
     assert page.locator("[data-split=test] .best").count() >= 1
 

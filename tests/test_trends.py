@@ -249,3 +249,21 @@ def test_experiments_are_drawn_with_intervals_and_learning_curves(store, tmp_pat
     ]
     assert len(whiskers[0]) == 4
     assert (tmp_path / "r.svg").read_bytes() == (tmp_path / "e.svg").read_bytes()
+
+
+def test_an_ingest_passes_over_charts(dated, store, tmp_path):
+    text = write(tmp_path / "in/a.txt", "Some text.")
+    for extension in ("html", "svg", "png", "pdf"):
+        charts.save(charts.zipf_figure(dated), text.with_suffix(f".{extension}"))
+    assert "4 report(s), chart(s)" in run("ingest", store, text.parent).stderr
+
+
+def test_the_macro_uses_the_calendar_only_for_dates(dated):
+    def averages(arguments):
+        query = f"select value, moving_average from trend([['war']], {arguments}, smooth := 1)"
+        return dict(dated.sql(query).fetchall())
+
+    assert list(averages("'month'")) == OTHERS["month"]
+    assert list(averages("'named'")) == FIELDS["named"]
+    assert averages("'year'")["2020"] == approx(1 / 12)
+    assert averages("'year', per := 'year'")["2020"] == approx(1 / 8)

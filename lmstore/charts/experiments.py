@@ -10,7 +10,17 @@ from operator import itemgetter
 import altair as alt
 
 from lmstore.analytics.corpus import Corpus
-from lmstore.charts.figure import Figure, Record, base_chart, colours, dashes, shapes, tooltips
+from lmstore.charts.figure import (
+    Figure,
+    OpenStore,
+    Record,
+    base_chart,
+    colours,
+    corpus_of,
+    dashes,
+    shapes,
+    tooltips,
+)
 from lmstore.errors import LmstoreError, NoSuchRun
 from lmstore.experiments.summary import method_name, summary_rows
 from lmstore.pages.rendering import shown_number, shown_text
@@ -19,8 +29,9 @@ from lmstore.storage.connection import value
 _MEASURES = {"test": "test", "dev": "dev", "folds_mean": "the cross-validation folds"}
 
 
-def experiment_figures(corpus: Corpus, run_ids: Sequence[int] = ()) -> list[Figure]:
+def experiment_figures(store: OpenStore | Corpus, run_ids: Sequence[int] = ()) -> list[Figure]:
     """The figures of some runs, or of the latest. Each vocabulary has its own: no two compare."""
+    corpus = corpus_of(store)
     if not run_ids:
         run_ids = [value(corpus.connection, "select max(run_id) from runs")]
         if run_ids == [None]:

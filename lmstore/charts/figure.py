@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
-from typing import Any
+from typing import Any, Protocol
 
 import altair as alt
 
+from lmstore.analytics.corpus import Corpus
 from lmstore.pages.rendering import direction, shown_text
 
 Record = dict[str, Any]
@@ -67,6 +68,19 @@ THEMES = {
         "#5cbcdc #f2935f #b49be6 #6cc892 #ec7fb0 #d8bd4e #8fb0ff #c4b2a2",
     ),
 }
+
+
+class OpenStore(Protocol):
+    """What the charts need of a `Store`, which is built on them and cannot be imported here."""
+
+    @property
+    def corpus(self) -> Corpus:
+        """Its analytics."""
+
+
+def corpus_of(store: OpenStore | Corpus) -> Corpus:
+    """The analytics of what a figure is asked to draw."""
+    return store if isinstance(store, Corpus) else store.corpus
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,7 +1,9 @@
 """Writes charts as HTML, SVG, PNG or PDF."""
 
 import os
+import struct
 import textwrap
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +19,7 @@ from lmstore.storage.output import new_file
 EXTENSIONS = (".html", ".svg", ".png", ".pdf")
 _WIDTH = 640
 _CAPTION_COLUMNS = 110
+_PNG_HEADER_BYTES = 33
 
 
 def save(
@@ -63,9 +66,22 @@ def _write(figures: Sequence[Figure], path: Path, extension: str) -> None:
     if extension == ".svg":
         path.write_text(svg.replace(">", f">{SVG_GENERATOR}", 1), "utf-8")
     elif extension == ".png":
-        path.write_bytes(vl_convert.svg_to_png(svg, ppi=200))
+        path.write_bytes(_marked_png(vl_convert.svg_to_png(svg, ppi=200)))
     else:
-        path.write_bytes(vl_convert.svg_to_pdf(svg))
+        path.write_bytes(_marked_pdf(vl_convert.svg_to_pdf(svg)))
+
+
+def _marked_png(png: bytes) -> bytes:
+    """With a text chunk after the header, by which an ingest knows to pass the file over."""
+    kind, text = b"tEXt", b"generator\0lmstore"
+    chunk = struct.pack(">I", len(text)) + kind + text + struct.pack(">I", zlib.crc32(kind + text))
+    return png[:_PNG_HEADER_BYTES] + chunk + png[_PNG_HEADER_BYTES:]
+
+
+def _marked_pdf(pdf: bytes) -> bytes:
+    """With a comment to the same end, after the last object so that no offset moves."""
+    body, keyword, offset = pdf.rpartition(b"startxref")
+    return body + b"% generator: lmstore\n" + keyword + offset
 
 
 def _captioned(figure: Figure) -> alt.LayerChart:

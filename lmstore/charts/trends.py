@@ -11,9 +11,11 @@ from lmstore.analytics.fields import Grouping
 from lmstore.analytics.trends import Trend, measure_trend
 from lmstore.charts.figure import (
     Figure,
+    OpenStore,
     Record,
     base_chart,
     colours,
+    corpus_of,
     dashes,
     described,
     distinct_labels,
@@ -33,7 +35,7 @@ _TICK_FORMATS = {"year": "%Y", "quarter": "%b %Y", "month": "%b %Y", "week": _DA
 
 
 def trend_figure(
-    corpus: Corpus,
+    store: OpenStore | Corpus,
     phrases: str | Sequence[str],
     by: str,
     ignore_case: bool = True,
@@ -43,7 +45,7 @@ def trend_figure(
     date_format: str | None = None,
 ) -> Figure:
     """Draws what `trend` gives for the same arguments."""
-    grouping = Grouping(by, per, date_format)
+    corpus, grouping = corpus_of(store), Grouping(by, per, date_format)
     trend = measure_trend(
         corpus.connection, corpus.settings, phrases, grouping, ignore_case, smooth, split
     )

@@ -10,9 +10,11 @@ import altair as alt
 from lmstore.analytics.corpus import Corpus
 from lmstore.charts.figure import (
     Figure,
+    OpenStore,
     Record,
     base_chart,
     colours,
+    corpus_of,
     dashes,
     described,
     distinct_labels,
@@ -30,8 +32,9 @@ _WORST_FIT = 0.15
 _FLATTEST_EXPONENT = 0.3
 
 
-def zipf_figure(*corpora: Corpus, split: str = "all") -> Figure:
+def zipf_figure(*stores: OpenStore | Corpus, split: str = "all") -> Figure:
     """Count against rank. One corpus also gets the laws that fit it, if they do."""
+    corpora = [corpus_of(store) for store in stores]
     names = _names(corpora)
     curves = {name: _ranks(corpus, split) for name, corpus in zip(names, corpora, strict=True)}
     caption = f"How often each word occurs in {_joined(names, split)}, from the commonest down"
@@ -62,8 +65,9 @@ def zipf_figure(*corpora: Corpus, split: str = "all") -> Figure:
     return _log_figure("Rank and frequency", caption, ("Rank", "Count"), curves, laws, "word")
 
 
-def spectrum_figure(*corpora: Corpus, split: str = "all") -> Figure:
+def spectrum_figure(*stores: OpenStore | Corpus, split: str = "all") -> Figure:
     """How many types have each count."""
+    corpora = [corpus_of(store) for store in stores]
     names = _names(corpora)
     curves = {
         name: [
@@ -76,8 +80,9 @@ def spectrum_figure(*corpora: Corpus, split: str = "all") -> Figure:
     return _log_figure("Frequency spectrum", caption, ("Count", "Types"), curves, {})
 
 
-def growth_figure(*corpora: Corpus, split: str = "all") -> Figure:
+def growth_figure(*stores: OpenStore | Corpus, split: str = "all") -> Figure:
     """Types against tokens read. One corpus also gets Heaps' law."""
+    corpora = [corpus_of(store) for store in stores]
     names = _names(corpora)
     growths = [records_of(corpus.vocabulary_growth(split)) for corpus in corpora]
     curves = {

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import math
-import os
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
@@ -18,6 +17,7 @@ import jinja2
 from lmstore.display import readable
 from lmstore.errors import LmstoreError
 from lmstore.pages import CHART_MARK, GENERATOR
+from lmstore.runtime.scratch import cache_folder
 from lmstore.storage.output import new_file
 from lmstore.version import __version__
 
@@ -69,7 +69,7 @@ def direction(texts: Iterable[str]) -> str:
 
 def _vega() -> str:
     """Bundling takes over a second, so the result is kept in the user's cache folder."""
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "lmstore")
+    folder = cache_folder()
     cached = folder / f"vega-{version('vl-convert-python')}.js"
     with suppress(OSError):
         return cached.read_text("utf-8")

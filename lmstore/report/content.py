@@ -34,7 +34,9 @@ def gather(corpus: Corpus) -> Record:
     if tokens := stats[-1]["tokens"]:
         content |= _words(corpus)
         progress(_STAGE, 0.6)
-        content["perplexities"] = perplexity_tables(corpus.connection, tokens)
+        content["perplexities"] = perplexity_tables(
+            corpus.connection, corpus.settings.order, tokens
+        )
     return content
 
 

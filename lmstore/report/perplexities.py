@@ -5,23 +5,28 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
+from lmstore.models.estimator import Estimator, has_text
 from lmstore.schema import SPLITS
-from lmstore.storage.connection import records_of, value
+from lmstore.schema.methods import methods
+from lmstore.storage.connection import records_of
 
 Table = dict[str, dict[int, dict[str, Any]]]
 
 _SMALL_CORPUS = 2_000_000
 
 
-def perplexity_tables(session: DuckDBPyConnection, tokens: int) -> dict[str, Table]:
-    """Rows of `evaluation` by split, method and order, with their `heat` and which is `best`.
+def perplexity_tables(session: DuckDBPyConnection, order: int, tokens: int) -> dict[str, Table]:
+    """Evaluations by split, method and order, with their `heat` and which is `best`.
 
-    Scoring train is most of the work and says the least, so a large corpus goes without.
+    Scoring train and fitting weights are most of the work, so a large corpus goes without.
     """
-    if not value(session, "select sum(train_count) from lm_counts_1"):
+    if not has_text(session, "train"):
         return {}
-    splits = SPLITS if tokens <= _SMALL_CORPUS else SPLITS[1:]
+    is_small = tokens <= _SMALL_CORPUS
+    splits = SPLITS if is_small else SPLITS[1:]
     rows = records_of(session.sql(f"from evaluation where split in {splits} order by smoothing, n"))
+    if is_small and has_text(session, "dev"):
+        rows += _tuned_rows(session, order)
     tables: dict[str, Table] = {}
     for split in splits:
         own = [row for row in rows if row["split"] == split]
@@ -31,6 +36,18 @@ def perplexity_tables(session: DuckDBPyConnection, tokens: int) -> dict[str, Tab
         for row in own:
             tables.setdefault(split, {}).setdefault(row["smoothing"], {})[row["n"]] = row
     return tables
+
+
+def _tuned_rows(session: DuckDBPyConnection, order: int) -> list[dict[str, Any]]:
+    """The methods that `evaluation` lacks, since their weights are fitted on dev."""
+    splits = [split for split in SPLITS if has_text(session, split)]
+    return [
+        result.row()
+        for name, method in methods().items()
+        if method.needs_tuning
+        for n in range(1, order + 1)
+        for result in Estimator(session, order, n, name, {}).evaluate_each(splits)
+    ]
 
 
 def _rank(rows: list[dict[str, Any]]) -> None:

@@ -13,7 +13,8 @@ from lmstore.storage.catalog import is_source_of
 from lmstore.storage.connection import is_database
 from lmstore.storage.files import copy_permissions, flush, narrow_permissions
 
-_MARKED = (".html", ".htm", ".svg", ".parquet")
+_MARKED = (".html", ".htm", ".svg", ".png", ".pdf", ".parquet")
+_MARKED_AT_END = (".pdf", ".parquet")
 _MARK = re.compile(rb'name="generator" content="lmstore"|generator.{1,4}lmstore', re.S)
 
 
@@ -60,7 +61,7 @@ def is_own_output(path: str) -> bool:
         return False
     with suppress(OSError), open(path, "rb") as file:
         ends = file.read(500)
-        if extension == ".parquet":
+        if extension in _MARKED_AT_END:
             file.seek(max(0, file.seek(0, os.SEEK_END) - 1000))
             ends = file.read()
         return _MARK.search(ends) is not None

@@ -6,6 +6,13 @@ create or replace macro trend(
     phrases, field, ignore_case := true, smooth := 0, split := 'all',
     per := null, date_format := null, wildcards := false
 ) as table
-with labels as materialized (from lm_labels(field, per, date_format))
+with labels as materialized (
+    -- Only dates and month names need a place: numbers, years and text sort as they are.
+    select document_id, value, case
+        when coalesce(per, date_format) is not null or scale = 'month' or bool_or(unit != 'year') over ()
+        then place
+    end as place
+    from lm_labels(field, per, date_format)
+)
 select phrase, value, count, tokens, relative_frequency, moving_average
 from lm_trend(phrases, 'labels', ignore_case, smooth, split, wildcards);
