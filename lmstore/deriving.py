@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
+from lmstore.display import visible
 from lmstore.errors import LmstoreError, check_choice
 from lmstore.ingestion import steps
 from lmstore.ingestion.job import Job, ingesting
@@ -79,7 +80,9 @@ def derive(
         connection = steps.begin_draft(job, plan)
         counted = steps.fill_draft(job, plan, tokenized)
         run_script(connection, "list_fields")
-        version = f"{os.path.realpath(store)}, after its ingest {origin.next_ingestion - 1}"
+        version = (
+            f"{visible(os.path.realpath(store))}, after its ingest {origin.next_ingestion - 1}"
+        )
         note(connection, {"derived_from": version, "derived_where": where or "true"})
         steps.record_ingestion(job, counted)
         job.draft.publish(made_from=[Path(store)])
@@ -124,7 +127,7 @@ def _plan(session: DuckDBPyConnection, origin: Catalog, job: Job, settings: Sett
             plan.sources[source.source_id] = source
     around = {folder for each in plan.sources.values() for folder in parents(each.path or "")}
     plan.named_folders = {
-        key: split for key, split in origin.named_folders.items() if key in around
+        key: split for key, split in origin.named_folders.items() if key.path in around
     }
     plan.tally["added"] = len(plan.sources)
     return plan

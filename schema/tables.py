@@ -65,7 +65,7 @@ def define_tables(order: int) -> MetaData:
     table("lm_words", "One row per word or marker.", word_id=Integer, word=Plain)
     table(
         "lm_sources",
-        "One row per version of a source. A retired one has left, and is kept for a recorded run.",
+        "One row per version of a source. A retired one has left the counts and views.",
         source_id=Integer,
         name=String,
         relative_path=Bytes,
@@ -95,7 +95,11 @@ def define_tables(order: int) -> MetaData:
     }
     sentence: Columns = {"document_id": BigInteger, "position": Integer}
     stream: Columns = {**sentence, "hashed_split": SplitId, "word_ids": Native("INTEGER[]")}
-    table("lm_documents", "One row per document, repeated ones included.", **documents)
+    table(
+        "lm_documents",
+        "One row per document. A repeated one, or an outdated record, does not count.",
+        **documents,
+    )
     table("lm_sentences", "The token stream: one row per sentence, without markers.", **stream)
     table("lm_kept_documents", "One row per document that only a recorded run has.", **documents)
     table("lm_kept_sentences", "The sentences of those documents.", **stream)
@@ -151,6 +155,8 @@ def define_tables(order: int) -> MetaData:
         relative_path=Bytes,
         named_split=SplitId,
         absolute_path=Bytes,
+        pattern=String,
+        inode=String,
     )
     table(
         "lm_bad_records",

@@ -1,8 +1,8 @@
 """Zip and tar archives."""
 
 import io
-import os
 import tarfile
+import time
 import zipfile
 
 import pytest
@@ -42,7 +42,7 @@ def test_members_are_sources(store, tmp_path, monkeypatch, name):
     }
     path = pack(tmp_path / "in" / name, members)
     write(tmp_path / "in/z.txt", "Beside.")
-    os.utime(path)
+    time.sleep(0.05)
     assert changes(store, path.parent) == {"added": 3}
     assert query(store, "select source from sources")[1] == (f"in/{name}/d/b.jsonl",)
     assert changes(store, path.parent, sync=True) == {"unchanged": 3}
@@ -50,7 +50,9 @@ def test_members_are_sources(store, tmp_path, monkeypatch, name):
         patch.delattr(archives.Archive, "_files")
         assert changes(store, path, sync=True) == {"unchanged": 2}
     pack(path, {"a.txt": "Uno.", "c.txt": "Three."})
-    assert changes(store, path, sync=True) == {"added": 1, "replaced": 1, "removed": 1}
+    time.sleep(0.05)
+    assert changes(store, path) == {"added": 1, "replaced": 1}
+    assert changes(store, path, sync=True) == {"unchanged": 2, "removed": 1}
     path = path.rename(path.with_name(f"renamed-{name}"))
     assert changes(store, path.parent, sync=True) == {"unchanged": 3}
     path.unlink()

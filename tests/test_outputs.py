@@ -26,6 +26,7 @@ import lmstore
         "from enable_profiling(format = 'query_tree', save_location = {file}); select 1",
         "from enable_logging(storage = 'file', storage_path = {folder})",
         "attach {folder}",
+        "create persistent secret s (type http, bearer_token 'a')",
         "create table mine as select 1",
     ],
 )

@@ -25,7 +25,6 @@ from lmstore.readers.documents import read
 from lmstore.readers.fields import FieldNames
 from lmstore.readers.formats import Reading, format_of
 from lmstore.readers.markers import is_marker
-from lmstore.readers.tables import read_tables, tables_of_batches
 from lmstore.settings import Settings
 
 
@@ -508,16 +507,17 @@ def test_one_long_line_of_sentences_comes_in_small_pieces(tmp_path):
     assert all(piece.text.endswith(". ") for piece in pieces[:-1])
 
 
-def test_tables_keep_every_field_at_its_own_type(tmp_path):
-    records = [{"text": "a", "n": 1, "day": "2020-01-01", "any": 1}, {"text": None, "any": "x"}]
-    (tmp_path / "a.jsonl").write_text(json_lines(*records))
-    (table,) = read_tables(Content.of_file(str(tmp_path / "a.jsonl")), Reading("jsonl"))
-    assert table.text.to_pylist() == ["a", ""]
-    assert table.fields.to_pydict() == {
-        "text": ["a", None],
-        "n": [1, None],
-        "day": ["2020-01-01", None],
-        "any": ["1", '"x"'],
-    }
-    (again,) = tables_of_batches([table.fields], Reading("jsonl"))
-    assert again == table
+def test_a_dialogue_is_no_gutenberg_header(tmp_path):
+    dialogue = "".join(f"Interviewer: Question {number}?\n\n" for number in range(500))
+    text = f"Project Gutenberg ebooks were our topic.\n\n{dialogue}"
+    text += "*** START OF THE PROJECT GUTENBERG EBOOK X ***\n"
+    assert len(Documents(tmp_path / "a.txt", text).paragraphs[0]) == 501
+
+
+def test_a_reply_inside_a_post_is_text(tmp_path):
+    forum = "<forum><post><text>Why?</text><post><text>Because.</text></post></post></forum>"
+    assert Documents(tmp_path / "a.xml", forum).paragraphs == [["Why?", "Because."]]
+
+
+def test_a_record_may_begin_with_a_hash_or_hold_the_word_text(tmp_path):
+    assert Documents(tmp_path / "a.csv", "id,text\n#1,Hello.\n2,text\n").texts == ["Hello.", "text"]

@@ -32,7 +32,7 @@ def test_the_later_ingest_file_and_line_win(store, tmp_path):
     assert "2 record(s) were replaced" in lmstore.ingest(store, tmp_path / "in", **BY_ID).notes[0]
     lmstore.ingest(store, [{"id": "3", "text": "tres"}], id_field="id")
     assert by_id(store) == [("1", "uno"), ("2", "dos"), ("3", "tres")]
-    assert query(store, "from lm_words where word in ('one', 'two', 'three')") == []
+    assert query(store, "from vocabulary where word in ('one', 'two', 'three')") == []
     assert rows("check", store)[0]["status"] == "ok"
 
 
@@ -62,14 +62,16 @@ FILES = st.lists(
 @given(FILES)
 def test_any_history_of_corrections(tmp_path_factory, history):
     folder = tmp_path_factory.mktemp("history")
-    store, expected, contents = folder / "store.duckdb", {}, {}
-    for name, pairs in history:
+    store, sent = folder / "store.duckdb", {}
+    for time, (name, pairs) in enumerate(history):
         lmstore.ingest(store, records(folder / f"{name}.jsonl", *pairs), **BY_ID)
-        if contents.get(name) != pairs:
-            expected = {key: kept for key, kept in expected.items() if kept[0] != name}
-            expected |= {str(key): (name, text) for key, text in pairs}
-        contents[name] = pairs
-        assert by_id(store) == sorted((key, text) for key, (_, text) in expected.items())
+        before = sent.get(name, {})
+        sent[name] = {record: before.get(record, time) for record in dict(pairs).items()}
+        oldest_first = sorted(
+            (time, record) for each in sent.values() for record, time in each.items()
+        )
+        expected = {str(key): text for _, (key, text) in oldest_first}
+        assert by_id(store) == sorted(expected.items())
     lmstore.ingest(folder / "fresh.duckdb", texts=texts(store), pretokenized=True)
     assert counts(store)[0] == counts(folder / "fresh.duckdb")[0]
     shutil.rmtree(folder)
@@ -84,6 +86,25 @@ def test_a_corrected_test_record_stays_in_test_and_in_its_run(store, tmp_path):
         lmstore.ingest(store, fixes, id_field="id")
         assert query(store, "select text from sentences where split = 'test'") == [(text,)]
     run("reproduce", store, 1)
+
+
+def test_a_deleted_copy_takes_no_record_with_it(store, tmp_path):
+    held = records(tmp_path / "in/t.jsonl", (1, "held out"))
+    lmstore.ingest(store, held.parent, test=held, **BY_ID)
+    copy = records(tmp_path / "in/copy.jsonl", (1, "held out again"))
+    for text in ("held out again", "held out"):
+        lmstore.ingest(store, held.parent, sync=True, id_field="id")
+        assert query(store, "select text, split from sentences") == [(text, "test")]
+        copy.unlink(missing_ok=True)
+    assert rows("check", store)[0]["status"] == "ok"
+
+
+def test_another_id_field_gives_other_ids(store, tmp_path):
+    path = write(tmp_path / "a.jsonl", '{"id": 1, "url": "u", "text": "old"}')
+    for field in ("id", "url"):
+        lmstore.ingest(store, path, id_field=field)
+    lmstore.ingest(store, [{"url": "u", "text": "new"}], id_field="url")
+    assert texts(store) == ["new"]
 
 
 def test_remove_takes_one_record_out(store, tmp_path):
@@ -111,4 +132,6 @@ def test_a_named_frame_replaces_its_earlier_version(store):
     for text, outcome in [("One.", "added"), ("Two.", "replaced"), ("Two.", "unchanged")]:
         assert changes(store, pd.DataFrame({"text": [text]}), name="feed") == {outcome: 1}
     assert (texts(store), query(store, "select source from sources")) == (["Two ."], [("feed",)])
+    with pytest.raises(lmstore.LmstoreError, match="one would be lost"):
+        lmstore.ingest(store, [{"text": "A."}], test=[{"text": "B."}], name="feed")
     assert lmstore.remove(store, "feed").removed == 1

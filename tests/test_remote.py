@@ -81,11 +81,20 @@ def test_a_signed_link_is_one_source_and_leaves_no_secret(store, web):
         ("postgresql://me:pa/ss?w@host:5432/db", "postgresql://host:5432/db"),
         ("https://host:8080/@name/a.txt?sv=1&sig=x", "https://host:8080/@name/a.txt"),
         ("zip://a.txt::ftp://me:pw@host/c.zip", "zip://a.txt::ftp://host/c.zip"),
+        ("https://host/a.txt#access_token=x", "https://host/a.txt"),
+        ("s3://bucket/what?/#1.txt", "s3://bucket/what?/#1.txt"),
         ("https://token@host/a.txt", "https://host/a.txt"),
     ],
 )
 def test_addresses_are_shown_without_secrets(url, shown):
     assert without_secrets(url) == shown
+
+
+@pytest.mark.parametrize("name", ["id", "author", "keyword", "code", "st"])
+def test_another_query_is_another_source(name):
+    assert without_secrets(f"http://host/get?{name}=a") != without_secrets(
+        f"http://host/get?{name}=b"
+    )
 
 
 def test_s3(store, monkeypatch):

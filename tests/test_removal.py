@@ -59,6 +59,15 @@ def test_remove_erases_every_version_and_names_the_runs_that_it_ends(store, reco
     assert rows("check", store)[0]["status"] == "ok"
 
 
+def test_text_that_was_synced_away_can_still_be_erased(store, folder):
+    secret = write(folder / "secret.txt", SECRET.decode())
+    lmstore.ingest(store, folder)
+    secret.unlink()
+    lmstore.ingest(store, folder, sync=True)
+    lmstore.remove(store, secret)
+    assert SECRET not in store.read_bytes()
+
+
 def test_removing_text_that_a_run_never_saw_leaves_it_reproducible(store, recorded):
     lmstore.ingest(store, write(recorded / "later.txt", "later"))
     assert not lmstore.remove(store, recorded / "later.txt").notes

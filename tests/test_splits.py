@@ -176,16 +176,25 @@ def test_sync_never_removes_a_held_out_file(store, held, tmp_path):
     assert (in_split(store, "train"), len(in_split(store, "test"))) == (["body"], 61)
 
 
-@pytest.mark.parametrize("moved", ["file", "folder", "store", "both", "copy of both"])
+@pytest.mark.parametrize(
+    "moved", ["file", "folder", "edited folder", "link", "store", "both", "copy of both"]
+)
 def test_a_named_folder_holds_whatever_lies_in_it(tmp_path, moved):
     root = tmp_path / "project"
     store, folder, held = root / "s.duckdb", root / "in", root / "in/held"
     write(held / "a.txt", "first")
     write(folder / "body.txt", "body")
     stored = write(folder / "b.txt", "second")
+    if moved == "link":
+        held.symlink_to(held.rename(root / "v1"))
     lmstore.ingest(store, folder, test=held, **PLAIN)
-    if moved == "folder":
+    if moved.endswith("folder"):
         held = held.rename(folder / "renamed")
+        if moved == "edited folder":
+            (held / "a.txt").write_text(" first")
+    elif moved == "link":
+        held.unlink()
+        held.symlink_to(shutil.copytree(root / "v1", root / "v2"))
     elif moved == "store":
         store = store.rename(tmp_path / "s.duckdb")
     elif moved != "file":
@@ -197,8 +206,20 @@ def test_a_named_folder_holds_whatever_lies_in_it(tmp_path, moved):
     for name in ("third", "fourth"):
         write(held / f"sub/{name}.txt", name)
         lmstore.ingest(store, folder, sync=True)
-    assert in_split(store, "test") == ["first", "fourth", "second", "third"]
+    assert set(in_split(store, "test")) == {"first", "second", "third", "fourth"}
     assert in_split(store, "train") == ["body"]
+
+
+def test_a_pattern_divides_a_named_folder(store, tmp_path):
+    inputs = [
+        lmstore.Input(tmp_path / "in", glob="*.txt"),
+        lmstore.Input(tmp_path / "in", glob="*.test", split="test"),
+    ]
+    for name, given in [("a", inputs), ("b", tmp_path / "in")]:
+        for ending in ("txt", "test"):
+            write(tmp_path / f"in/{name}.{ending}", f"{name} {ending}")
+        lmstore.ingest(store, given, **PLAIN)
+    assert in_split(store, "train") == ["a txt", "b txt"]
 
 
 def test_a_dissolved_named_folder_does_not_name_its_parent(store, tmp_path):

@@ -22,7 +22,7 @@ from lmstore.readers.decoding import open_text, readable
 from lmstore.readers.diagnosis import explained
 from lmstore.readers.documents import contents_of
 from lmstore.readers.formats import format_named, format_of
-from lmstore.readers.formats.text import _doubts as doubts
+from lmstore.readers.formats.text import doubts
 from lmstore.readers.reading import BATCH_SIZE, BadRecord, Note, Part, Reading
 from lmstore.readers.records import Records
 from lmstore.runtime.scratch import scratch_folder

@@ -9,7 +9,7 @@ from lmstore.ingestion.request import Summary
 from lmstore.schema import HELD_OUT
 from lmstore.settings import Settings
 from lmstore.sources.found import UNSETTLED, Found
-from lmstore.storage.catalog import Catalog, Rejection, Source
+from lmstore.storage.catalog import Catalog, NamedFolder, Rejection, Source
 from lmstore.storage.upkeep import WITHHOLDS
 
 
@@ -21,7 +21,7 @@ class Arrival:
     source: Source
     replaces: int | None
     had_ids: bool = False
-    """Whether that version's records have ids."""
+    """Whether that version's records have ids, from the same field."""
 
 
 @dataclass
@@ -32,7 +32,7 @@ class Plan:
     settings: Settings
     sources: dict[int, Source]
     rejections: list[Rejection]
-    named_folders: dict[str, int]
+    named_folders: dict[NamedFolder, int]
     append: bool = False
     arrivals: list[Arrival] = field(default_factory=list)
     tally: Counter[str] = field(default_factory=Counter)

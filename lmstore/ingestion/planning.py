@@ -11,7 +11,8 @@ from lmstore.readers.formats import DEFAULT_ENCODING, FORMATS, Reading, extensio
 from lmstore.schema import HELD_OUT, SPLITS
 from lmstore.settings import Settings
 from lmstore.sources.found import Found, Listing, parents
-from lmstore.storage.catalog import Catalog, Source, read_options
+from lmstore.sources.inputs import fits
+from lmstore.storage.catalog import Catalog, NamedFolder, Source, read_options
 from lmstore.storage.output import is_own_output
 
 
@@ -74,20 +75,47 @@ class _Planner:
             )
 
     def _name_folders(self) -> None:
-        """A named folder that is gone has moved, if one of its files is now in a new folder."""
-        folders = self.plan.named_folders
-        if gone := set(filter(self.listing.is_gone, folders)):
-            old = {
-                each for source in self.plan.before.sources for each in parents(source.path or "")
-            }
-            for match in self.matcher.matches:
-                was, now = (match.known and match.known.path) or "", match.path or ""
-                for folder in gone.intersection(parents(was)):
-                    if (moved := now.removesuffix(was[len(folder) :])) != now and moved not in old:
-                        folders.setdefault(moved, folders[folder])
-        for folder, split in self.listing.folders.items():
-            if split:
-                folders[folder] = SPLITS.index(split)
+        named, places = self.plan.named_folders, self.plan.before.places
+        has_new_files = not all(match.known for match in self.matcher.matches)
+        for folder in [folder for folder in named if self.listing.is_gone(folder.path)]:
+            if moved := self._new_place(folder):
+                named.setdefault(folder._replace(path=moved), named[folder])
+                del named[folder]
+            elif self._is_in_listed_folder(folder.path) and has_new_files:
+                self.plan.notes.append(
+                    f"the {SPLITS[named[folder]]} folder {places.name(folder.path)} is gone: "
+                    "if it has moved, name it again"
+                )
+        for (path, glob), split in self.listing.named_folders.items():
+            same = [each for each in named if (each.path, each.glob) == (path, glob)]
+            named[same[0] if same else NamedFolder(path, glob, _inode(path))] = SPLITS.index(split)
+
+    def _new_place(self, folder: NamedFolder) -> str | None:
+        """Of a folder that is gone: a new one with the same name for one of its files, and with
+        either that file's content or the folder's inode."""
+        paths = [source.path for source in self.plan.before.sources if source.path]
+        old = {each for path in paths for each in parents(path)}
+        inner = {path[len(folder.path) :] for path in paths if path.startswith(folder.path + "/")}
+        for match in self.matcher.matches:
+            path, was = match.path or "", match.known and match.known.path
+            for place in (each for each in parents(path) if each not in old):
+                name = path[len(place) :]
+                if name in inner and (
+                    was == folder.path + name or _inode(place) == folder.inode != ""
+                ):
+                    return place
+        return None
+
+    def _split_of_folder(self, match: Match) -> int | None:
+        """That of the innermost named folder around a file, or around what it is a link to."""
+        around = [
+            (len(folder.path), bool(folder.glob), split)
+            for folder, split in self.plan.named_folders.items()
+            for path in (match.path or "", match.file.real_path)
+            if path.startswith(folder.path + "/")
+            and fits(path[len(folder.path) + 1 :], folder.glob)
+        ]
+        return max(around)[-1] if around else None
 
     def _forget_tried_rejections(self) -> None:
         tried = {match.path for match in self.matcher.matches} | self.listing.contents.keys()
@@ -129,7 +157,7 @@ class _Planner:
             fresh = source._replace(
                 source_id=next(self.new_ids), ingestion_id=plan.before.next_ingestion
             )
-            had_ids = bool(known and known.reading.id_field)
+            had_ids = bool(known and known.reading.id_field == fresh.reading.id_field != "")
             plan.arrivals.append(Arrival(file, fresh, known.source_id if known else None, had_ids))
 
     def _split(self, match: Match) -> int | None:
@@ -137,11 +165,12 @@ class _Planner:
         lie in; the file's earlier self; the file whose place it takes; its rejected self."""
         if match.file.input.split:
             return SPLITS.index(match.file.input.split)
-        known, folders = match.known, self.plan.named_folders
-        if folders and not (known and known.path == match.path and known.named_split is not None):
-            for folder in parents(match.path or ""):
-                if folder in folders:
-                    return folders[folder]
+        known = match.known
+        is_settled = known and known.path == match.path and known.named_split is not None
+        if self.plan.named_folders and not is_settled:
+            split = self._split_of_folder(match)
+            if split is not None:
+                return split
         for earlier in (known, match.at_path):
             if earlier and earlier.named_split is not None:
                 return earlier.named_split
@@ -187,7 +216,7 @@ class _Planner:
             )
 
     def _is_in_listed_folder(self, path: str) -> bool:
-        return not self.listing.folders.keys().isdisjoint([path, *parents(path)])
+        return not self.listing.folders.isdisjoint([path, *parents(path)])
 
     def _note_identical_files(self) -> None:
         if self.request.dedupe or not self.plan.arrivals:
@@ -209,6 +238,10 @@ class _Planner:
                 f"{len(pairs)} source(s) are identical to another, such as {pairs[0][0]} and "
                 f"{pairs[0][1]}. Both count; --dedupe skips repeated documents"
             )
+
+
+def _inode(folder: str) -> str:
+    return str(os.stat(folder).st_ino) if os.path.isdir(folder) else ""
 
 
 def _reading(file: Found, known: Source | None, is_same_content: bool) -> Reading:

@@ -37,6 +37,10 @@ _HELD_OUT_HAS_CHANGED = """
     )
 """
 """Or a stored document has another place now."""
+_REPLACED = """
+    select count(*) from (from replaced union all from outdated)
+    where document_id >= ? or document_id in (select document_id from placed_before)
+"""
 _NOT_PLACED = 255
 _MOST_PATCHED = 0.08
 """Patches leave holes and compress less well. Past this share of tokens, all is recounted."""
@@ -52,8 +56,16 @@ def remember_placements(connection: DuckDBPyConnection) -> None:
 
 def place_documents(connection: DuckDBPyConnection, plan: Plan, new: NewSentences) -> None:
     """Makes `placed_now`, then `gained` and `lost`: the documents whose counts must change."""
-    if any(source.dedupe for source in plan.sources.values()):
+    if any(source.dedupe or source.reading.id_field for source in plan.sources.values()):
         run_script(connection, "mark_repeats")
+        if replaced := value(connection, _REPLACED, [new.first_id]):
+            plan.notes.append(
+                f"{replaced:,} record(s) were replaced by later ones with the same id"
+            )
+        if repeats := value(
+            connection, "select count(*) from (from uncounted except from outdated)"
+        ):
+            plan.notes.append(f"{repeats} repeated document(s) are left out")
     connection.execute(f"create temp table placed_now as {_PLACEMENTS}")
     was_complete = plan.before.header and WITHHOLDS in plan.before.header.rows
     afresh = not was_complete or value(connection, _HELD_OUT_HAS_CHANGED, [new.first_id])

@@ -40,7 +40,7 @@ def drop_sources(plan: Plan, names: Sequence[str]) -> None:
     plan.named_folders = {
         folder: split
         for folder, split in plan.named_folders.items()
-        if places.isdisjoint([folder, *parents(folder)])
+        if places.isdisjoint([folder.path, *parents(folder.path)])
     }
 
 

@@ -24,6 +24,14 @@ from lmstore.storage.bulk import insert_records
 from lmstore.storage.connection import value
 from lmstore.storage.upkeep import run_script
 
+_WITHOUT_TEXT = """
+    select any_value(name) from lm_documents join lm_sources using (source_id)
+    where document_id >= ?
+    group by source_id
+    having sum(tokens) = 0 and count(*) > 1
+    order by source_id
+"""
+
 
 @dataclass(frozen=True)
 class Counted:
@@ -81,19 +89,20 @@ def fill_draft(job: Job, plan: Plan, tokenized: Tokenized) -> Counted:
         raise LmstoreError(
             "the input holds no sentence, so no store was made: name files that have text"
         )
+    if empty := connection.execute(_WITHOUT_TEXT, [new.first_id]).fetchall():
+        plan.notes.append(
+            f"{len(empty)} source(s) have records but no text, such as {empty[0][0]}: "
+            "if it is in another field, name that with --text-field"
+        )
     connection.execute("create temp table replaced (document_id bigint)")
     if plan.has_ids:
         text.records.replace_stored(connection, set(text.failures), new.first_id)
-        if replaced := value(connection, "select count(*) from replaced"):
-            plan.notes.append(
-                f"{replaced:,} record(s) were replaced by later ones with the same id"
-            )
     if plan.has_ids or not is_new:
         run_script(connection, "retire_documents")
     place_documents(connection, plan, new)
     patched_tokens = update_counts(connection, new, job.workspace)
     forget_unused_words(connection)
-    plan.notes += _notes_on_placements(connection, plan)
+    plan.notes += _notes_on_splits(plan)
     return Counted(plan, True, new.first_id, patched_tokens)
 
 
@@ -142,13 +151,10 @@ def _write_findings(connection: DuckDBPyConnection, text: Text) -> None:
         insert_records(connection, "lm_field_names", [{"name": name} for name in names])
 
 
-def _notes_on_placements(connection: DuckDBPyConnection, plan: Plan) -> list[str]:
+def _notes_on_splits(plan: Plan) -> list[str]:
     named = plan.named_splits
-    notes = [
+    return [
         f"{SPLITS[split]} holds only its named files; its share of other text goes to train"
         for split in HELD_OUT
         if None in named and split in named and plan.settings.ratios[split]
     ]
-    if repeats := value(connection, "select count(*) from lm_documents where repeated"):
-        notes.append(f"{repeats} repeated document(s) are left out")
-    return notes

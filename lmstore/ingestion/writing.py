@@ -32,8 +32,9 @@ def write_catalog(connection: DuckDBPyConnection, plan: Plan) -> None:
     else:
         connection.execute("delete from lm_named_folders; delete from lm_rejections")
     folders = [
-        {**dict(zip(_PATHS, places.recorded(path), strict=True)), "named_split": split}
-        for path, split in plan.named_folders.items()
+        dict(zip(_PATHS, places.recorded(path), strict=True))
+        | {"pattern": glob, "inode": inode, "named_split": split}
+        for (path, glob, inode), split in plan.named_folders.items()
     ]
     insert_records(connection, "lm_named_folders", folders)
     _insert_entries(connection, "lm_rejections", plan.rejections, places)

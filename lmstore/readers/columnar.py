@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -55,7 +54,7 @@ def values_in(column: pa.Array) -> list[Any]:
         return [None if place is None else values[place] for place in column.indices.to_pylist()]
     if pa.types.is_struct(kind):
         names = [field.name for field in kind]
-        rows = zip(*map(values_in, column.flatten()), strict=True)
+        rows = zip(*map(values_in, column.flatten()), strict=True) if names else [()] * len(column)
         return [
             dict(zip(names, row, strict=True)) if is_valid else None
             for row, is_valid in zip(rows, column.is_valid().to_pylist(), strict=False)
@@ -147,19 +146,3 @@ def valid_text(column: pa.Array) -> pa.StringArray | None:
 
 def joined(texts: pa.StringArray, separator: str) -> str:
     return pc.binary_join(pa.ListArray.from_arrays([0, len(texts)], texts), separator)[0].as_py()
-
-
-def batch_of(rows: Sequence[Mapping[str, Any]]) -> pa.RecordBatch:
-    """An absent field is null. A field whose values have no one Arrow type becomes JSON."""
-    names = dict.fromkeys(chain.from_iterable(rows))
-    return pa.record_batch({name: _column_of([row.get(name) for row in rows]) for name in names})
-
-
-def _column_of(values: list[Any]) -> pa.Array:
-    # Arrow would take true for 1.0, and text for bytes.
-    kinds = set(map(type, values)) - {type(None)}
-    if len(kinds) < 2 or kinds == {int, float}:
-        with suppress(pa.ArrowException, OverflowError, UnicodeError):
-            return pa.array(values)
-    texts = pa.array(json_of(values), pa.string(), mask=pa.array([v is None for v in values]))
-    return pa.ExtensionArray.from_storage(pa.json_(), texts)

@@ -278,7 +278,8 @@ def _fields(document: _Document, text_field: str, wanted: str) -> dict[str, str]
         texts = {"title", *filled[:1]}
         sections = [(name, text) for name, text in sections if name not in filled[1:]]
     elif "text" in present:
-        texts = {"text", "", *_BESIDE_TEXT}
+        # A reply may lie inside the post that it answers.
+        texts = {"", *_BESIDE_TEXT, *_RECORDS}
     else:
         texts = present - _METADATA
     fields, paragraphs = dict(document.attributes), []

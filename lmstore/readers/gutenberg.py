@@ -5,6 +5,7 @@ import re
 REACH = 32_000
 """No header or footer runs further than this from its marker."""
 _LONGEST_PARAGRAPH = 1_200
+_MOST_PARAGRAPHS = 30
 _MOST_REMARKS = 1_000
 """Characters that a header with the licence notice may have in paragraphs of no known kind."""
 
@@ -66,6 +67,10 @@ def _header_start(before: str, is_old: bool) -> int:
             return title.start()
         first, *others = re.split(r"\n\s*\n", header)
         remarks = sum(len(each) for each in others if not _is_stock(each))
+        # A dialogue, too, is paragraphs that begin with a name and a colon.
+        remarks += sum(
+            map(len, others[_MOST_PARAGRAPHS if has_notice else _MOST_PARAGRAPHS // 3 :])
+        )
         allowed = _MOST_REMARKS if has_notice else _MOST_REMARKS // 4
         if remarks <= allowed and len(first) <= allowed + _LONGEST_PARAGRAPH * bool(has_notice):
             return title.start()

@@ -107,7 +107,9 @@ def _row_that_names(wanted: str, rows: Sequence[Row]) -> int | None:
         # A title or a comment may use the word too, and then the real header follows.
         following = next((each for each in rows[place + 1 :] if not is_comment(each)), None)
         if following and names_it(following) and following.cells != row.cells:
-            is_apart = is_comment(row) or following.line > row.line + 1
+            is_apart = is_comment(row) or (
+                rows[place + 1] is following and following.line > row.line + 1
+            )
             if is_apart or len(following.cells) > len(row.cells) == 1:
                 continue
         return place if _follows_titles(rows[:place], row) else None

@@ -11,10 +11,12 @@ _USER = re.compile(r"(?<=://)(?:[^/?#:@\[]*:(?!:|\d+(?:[/?#]|$))[^@]*@(?:[^/?#]*
 _AZURE = ("abfs://", "abfss://", "wasb://", "wasbs://")
 """Here, what stands before @ is a container."""
 _SIGNATURE = re.compile(
-    r"x-(amz|goog|oss)-.*|.*(sig|token|key|auth|secret|passw|pwd|credential|expir|hmac).*"
-    r"|policy|exp|code|jwt|googleaccessid|s[eiprstv]|spr|sip|srt|sdd|sk[a-z]{1,3}",
+    r"x-(amz|goog|oss)-.*|sig(nature)?|expires|policy|(awsaccesskey|googleaccess|key-pair-)id"
+    r"|(access_|auth_|private_)?token|api[_-]?key|jwt|hmac|password",
     re.I,
 )
+_AZURE_SIGNATURE = re.compile(r"s[eiprstv]|spr|sip|srt|sdd|sk[a-z]{1,3}")
+"""Ordinary names too, so they are taken for a part of a signature only beside `sig`."""
 
 
 def is_url(path: str) -> bool:
@@ -36,9 +38,17 @@ def without_secrets(url: str) -> str:
     """
     if not is_url(url):
         return url
-    address, _, query = (url if url.startswith(_AZURE) else _USER.sub("", url)).partition("?")
-    parts = filter(None, query.split("&"))
-    lasting = sorted(part for part in parts if not _SIGNATURE.fullmatch(part.partition("=")[0]))
+    shown = url if url.startswith(_AZURE) else _USER.sub("", url)
+    if not shown.lower().startswith(("http:", "https:")) and "=" not in shown:
+        return shown
+    address, _, query = shown.partition("#")[0].partition("?")
+    parts = {part: part.partition("=")[0] for part in query.split("&") if part}
+    is_azure = "sig" in parts.values()
+    lasting = sorted(
+        part
+        for part, name in parts.items()
+        if not (_SIGNATURE.fullmatch(name) or (is_azure and _AZURE_SIGNATURE.fullmatch(name)))
+    )
     return f"{address}?{digest('&'.join(lasting))}" if lasting else address
 
 
@@ -49,8 +59,8 @@ def scrubbed(error: BaseException, url: str) -> str:
     secrets = [user[0][:-1].split(":", 1)[-1]] if user else []
     secrets += [
         value
-        for name, _, value in (part.partition("=") for part in query.split("&"))
-        if _SIGNATURE.fullmatch(name) and len(value) > 3
+        for _, _, value in (part.partition("=") for part in query.split("&"))
+        if len(value) > 3
     ]
     message = re.sub(r"(://[^\s?]*)\?[^\s'\"]*", r"\1", _USER.sub("", str(error)))
     for secret in filter(None, secrets):

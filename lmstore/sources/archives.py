@@ -49,8 +49,8 @@ class Archive:
     def __init__(self, file: Found, input: Input, scratch: Path) -> None:
         self._file, self._input, self._scratch = file, input, scratch
         self._version = digest(f"{file.stamp} {input.options.get('glob', '')}")
-        self.paths: set[str] | None = None
-        """Those of all its files, taken or not. None if it has not been opened."""
+        self.paths: set[str] = set()
+        """After `members`: those of its files, and any others that it may have."""
 
     def members(self, stored: Mapping[str, str]) -> list[Found]:
         """`stored` has the stamp of each path below it that a store knows.
@@ -66,6 +66,10 @@ class Archive:
             and not unsettled
             and all(each.endswith(f":{len(known)}") for each in known.values())
         ):
+            start = len(self._file.path) + 1
+            self.paths = {
+                path for path in stored if path in known or not self._input.takes(path[start:])
+            }
             return [self._member(path, stamp, None) for path, stamp in sorted(known.items())]
         return [
             self._member(path, f"{unsettled}member:{copy.size}{ending}{len(self._copies)}", copy)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _IN_FILES = ("sqlite", "duckdb")
 _DATABASES = (*_IN_FILES, "postgresql", "postgres", "mysql", "mariadb", "mssql", "oracle")
 _PACKAGES = {"psycopg": "psycopg[binary]", "psycopg2": "psycopg2-binary", "MySQLdb": "mysqlclient"}
+_SERVER_OPTIONS = {"host", "port", "service", "dbname", "unix_socket", "odbc_connect"}
 _ROWS_AT_ONCE = 2000
 
 
@@ -82,8 +83,11 @@ def _place(url: "URL") -> str:
     """The same whichever user or driver connects."""
     if url.get_backend_name() in _IN_FILES:
         return url.database or ""
+    # A URL may name its server in its query string.
+    options = {name: url.query[name] for name in url.query.keys() & _SERVER_OPTIONS}
+    host = url.host or (digest(str(sorted(options.items()))) if options else "")
     port = f":{url.port}" if url.port else ""
-    return f"{url.get_backend_name()}://{url.host or ''}{port}/{url.database or ''}"
+    return f"{url.get_backend_name()}://{host}{port}/{url.database or ''}"
 
 
 def _rows(url: "URL", query: str, address: str) -> Iterator[dict[str, Any]]:

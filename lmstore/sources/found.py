@@ -74,8 +74,10 @@ class Found:
 @dataclass
 class Listing:
     files: list[Found] = field(default_factory=list)
-    folders: dict[str, str | None] = field(default_factory=dict)
-    """The folders, prefixes and archives that were named, each with its split if it has one."""
+    folders: set[str] = field(default_factory=set)
+    """The folders, prefixes and archives that were named."""
+    named_folders: dict[tuple[str, str], str] = field(default_factory=dict)
+    """The split of each that has one, by its path and by the glob, if that left files out."""
     contents: dict[str, set[str]] = field(default_factory=dict)
     """Every path in each prefix or archive that was listed whole, also those not taken."""
     empty: list[str] = field(default_factory=list)

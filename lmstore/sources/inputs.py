@@ -53,14 +53,7 @@ class Input:
 
     def takes(self, inner_path: str) -> bool:
         """Whether a file at this path within a folder or an archive passes `glob`."""
-        if not (pattern := self.options.get("glob")):
-            return True
-        # `*` crosses folders, so `**/` need only be able to match nothing.
-        return any(
-            fnmatchcase(name, each)
-            for each in (pattern, pattern.replace("**/", ""))
-            for name in (inner_path, inner_path.rpartition("/")[2])
-        )
+        return fits(inner_path, self.options.get("glob", ""))
 
     def reading(self, otherwise: Reading) -> Reading:
         """How to read one of its files. What the options leave open stays as in `otherwise`."""
@@ -73,6 +66,15 @@ class Input:
 
 
 _FOR_RECORDS = {"text_field", "id_field", "strip_html", "no_header"}
+
+
+def fits(inner_path: str, glob: str) -> bool:
+    # `*` crosses folders, so `**/` need only be able to match nothing.
+    return not glob or any(
+        fnmatchcase(name, each)
+        for each in (glob, glob.replace("**/", ""))
+        for name in (inner_path, inner_path.rpartition("/")[2])
+    )
 
 
 def inputs_of(given: Any, split: str | None, options: Mapping[str, Any]) -> list[Input]:

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from lmstore.errors import UnreadableSource, UsageError
@@ -37,7 +38,7 @@ def open_archives(listing: Listing, scratch: Path, stored: Mapping[str, str] = {
     for path, stamp in stored.items() if archives else ():
         for archive in archives.intersection(parents(path)):
             below[archive][path] = stamp
-    opened = Listing([], listing.folders, dict(listing.contents), list(listing.empty))
+    opened = replace(listing, files=[], contents=dict(listing.contents), empty=list(listing.empty))
     for file in files:
         if file.path in archives:
             opened.files += _members(file, opened, scratch, below[file.path])
@@ -48,7 +49,7 @@ def open_archives(listing: Listing, scratch: Path, stored: Mapping[str, str] = {
 
 def _listed(input: Input, listing: Listing, scratch: Path, skipped: Collection[str]) -> list[Found]:
     if input.label:
-        return [spooled_file(input)]
+        return [_named(spooled_file(input), listing)]
     if is_database(input):
         return [query_result(input, scratch)]
     if is_url(input.path):
@@ -66,21 +67,31 @@ def _listed(input: Input, listing: Listing, scratch: Path, skipped: Collection[s
         files = [file for file in files_in(folder, input) if file.real_path not in skipped]
     else:
         return [_named(named_file(input), listing)]
-    _add_folder(listing, folder, input)
+    taken = [file for file in files if file.input.takes(file.path[len(folder) + 1 :])]
+    _add_folder(listing, folder, input, is_whole=len(taken) == len(files))
+    if os.path.islink(link := input.path.rstrip("/")):
+        # It may come to point elsewhere.
+        _add_folder(
+            listing, named_file(input.changed(path=link)).path, input, len(taken) == len(files)
+        )
     if not files:
         listing.empty.append(without_secrets(input.path))
-    return [file for file in files if file.input.takes(file.path[len(folder) + 1 :])]
+    return taken
 
 
 def _named(file: Found, listing: Listing) -> Found:
     file.is_named = True
     if is_archive(file):
-        _add_folder(listing, file.path, file.input)
+        _add_folder(listing, file.path, file.input, is_whole=False)
     return file
 
 
-def _add_folder(listing: Listing, folder: str, input: Input) -> None:
-    listing.folders[folder] = input.split or listing.folders.get(folder)
+def _add_folder(listing: Listing, folder: str, input: Input, is_whole: bool) -> None:
+    listing.folders.add(folder)
+    if input.split:
+        listing.named_folders[folder, "" if is_whole else input.options.get("glob", "")] = (
+            input.split
+        )
 
 
 def _members(
@@ -97,10 +108,9 @@ def _members(
         members = archive.members(stored)
     except UnreadableSource as error:
         return [Found.unreadable(file.path, input, str(error))]
-    if archive.paths is not None:
-        listing.contents[file.path] = archive.paths
-        if file.is_named and not archive.paths:
-            listing.empty.append(file.path)
+    listing.contents[file.path] = archive.paths
+    if file.is_named and not archive.paths:
+        listing.empty.append(file.path)
     return members
 
 
@@ -109,6 +119,15 @@ def _distinct(listing: Listing) -> list[Found]:
     kept: dict[str, Found] = {}
     for file in sorted(listing.files, key=lambda file: not file.is_named):
         first = kept.setdefault(file.real_path or file.path or file.hashed(), file)
+        is_local = file.real_path or not file.path
+        if (
+            not is_local
+            and file.is_named
+            and first.input.path.rstrip("/") != file.input.path.rstrip("/")
+        ):
+            raise UsageError(
+                f"two inputs are both {file.path}, so one would be lost: name them apart"
+            )
         if first is file or file.input.split in (None, first.input.split):
             continue
         if first.input.split:

@@ -91,7 +91,7 @@ class Remote:
         )
         name = path
         if self._is_web:
-            name = unquote(path.partition("?")[0].partition("#")[0])
+            name = unquote(path.partition("?")[0])
             name += _extension(name, marks.get("mimetype", ""))
         copy = self._scratch / uuid.uuid4().hex
 

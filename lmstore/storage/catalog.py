@@ -15,6 +15,11 @@ from lmstore.runtime.budget import Budget
 from lmstore.storage.connection import Header, attach_store, new_connection, value
 from lmstore.storage.places import Places, Recorded
 
+_NEW_COLUMNS = """
+    select null as absolute_path, null as retired_in, null as pattern, null as inode where false
+"""
+"""Those that a store of format 2 lacks."""
+
 
 class Source(NamedTuple):
     """A row of lm_sources."""
@@ -56,6 +61,13 @@ class Rejection(NamedTuple):
     reason: str
 
 
+class NamedFolder(NamedTuple):
+    path: str
+    glob: str
+    """If it has one, only the files that fit it are in the folder's split."""
+    inode: str
+
+
 @dataclass
 class Catalog:
     places: Places
@@ -63,7 +75,7 @@ class Catalog:
     """None until the store exists."""
     sources: list[Source] = field(default_factory=list)
     rejections: list[Rejection] = field(default_factory=list)
-    named_folders: dict[str, int] = field(default_factory=dict)
+    named_folders: dict[NamedFolder, int] = field(default_factory=dict)
     next_ingestion: int = 1
 
     @classmethod
@@ -79,13 +91,14 @@ class Catalog:
 
         def rows(table: str, columns: tuple[str, ...]) -> list[Any]:
             wanted = ", ".join(("relative_path", "absolute_path", *columns))
-            lacking = "select null as absolute_path, null as retired_in where false"
-            query = f"select {wanted} from (from {database}.{table} union all by name {lacking})"
+            query = (
+                f"select {wanted} from (from {database}.{table} union all by name {_NEW_COLUMNS})"
+            )
             return connection.execute(query).fetchall()
 
         sources = sorted(rows("lm_sources", Source._fields[1:]), key=lambda row: row[2])
         rejections = rows("lm_rejections", Rejection._fields[1:])
-        folders = rows("lm_named_folders", ("named_split",))
+        folders = rows("lm_named_folders", ("pattern", "inode", "named_split"))
         places = Places(store)
         recorded = [row[:2] for row in sources + rejections]
         recorded += [
@@ -97,7 +110,10 @@ class Catalog:
             header,
             [Source(next(paths), *row[2:]) for row in sources],
             [Rejection(next(paths), *row[2:]) for row in rejections],
-            {next(paths) or "": split for *_, split in folders},
+            {
+                NamedFolder(next(paths) or "", glob or "", inode or ""): split
+                for *_, glob, inode, split in folders
+            },
             value(
                 connection,
                 f"select coalesce(max(ingestion_id), 0) + 1 from {database}.lm_ingestions",

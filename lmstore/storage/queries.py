@@ -16,7 +16,7 @@ from lmstore.errors import LmstoreError
 from lmstore.storage.connection import value
 
 _locking = threading.Lock()
-_WRITING_KEYWORD = re.compile(rb"(?i)(copy|export|import|attach|detach)\b")
+_WRITING_KEYWORD = re.compile(rb"(?i)(copy|export|import|attach|detach|persistent)\b")
 _NAMING_NO_FILE = """
     select list(name) from duckdb_settings()
     where not regexp_matches(name, 'profil|log|_director|lock_configuration|allowed_')

@@ -10,7 +10,8 @@
    Each column is there twice. Under these names, c counts occurrences. Under adjusted_count,
    adjusted_total and so on, c is Kneser-Ney's adjusted count, N1+(. h w): the number of different
    words seen before h w. No word comes before <s>, so an n-gram that starts with it keeps its
-   occurrences. The store's highest order is never a lower order, and has no adjusted columns.
+   occurrences. `order` is the length of the longest n-grams that were counted, and a model may use
+   fewer. That length is never a lower order, and so has no adjusted columns.
 
    The store has a table of n-grams for each length n, lm_counts_n. Its columns are the words as ids
    (h is w1 to w(n-1), and w is wn), train_count (occurrences) and continuation_count (N1+(. h w)).
@@ -21,11 +22,12 @@
    so adjusted_count is 1, adjusted_total 2 and adjusted_followers_1 2.
 
    To read the SQL for a model that is not pruned, take `cutoff` as 0. Then every n-gram is `kept`,
-   kept_singles equals singles, and pruned and pruned_share are 0.
+   kept_singles equals singles, and pruned and pruned_share are 0. In a pruned model, the sums above
+   are over the kept h v alone, and lm_models.sql gives the pruned share to the order below.
 
    There are three steps, and the loop writes them out for each length n: an n-gram's two counts, the sums
    for a context, and the two side by side. words(1, 3) prints "w1, w2, w3", and query_table(x) reads the
-   relation that x names.
+   relation that x names. EVIDENCE is the list of columns at the top.
 #}
 {% for n in orders %}
 {% set h = words(1, n - 1) %}
@@ -42,13 +44,14 @@ select
 from query_table(ngrams);
 
 -- One row per context h that was seen in train, with the sums over its followers.
--- `contexts` names a relation of the n-grams, one word shorter, that are wanted as h, and `continuing`
+-- `contexts` names a relation of the n-grams, one word shorter, that are wanted as h, and `ngrams`
 -- names one like lm_counts_{{ n }} that has at least every h v.
 -- A pruned model keeps only each h v that occurs more than `cutoff` times, and `pruned` is the sum of the
 -- others' counts. In a whole model the cutoff is 0, and all are kept.
-create or replace macro lm_contexts_{{ n }}(contexts, continuing, cutoff) as table
+create or replace macro lm_contexts_{{ n }}(contexts, ngrams, cutoff) as table
 {% if n == 1 %}
--- The one context is empty, and any word or </s> follows it.
+-- The one context is empty, and any word or </s> follows it. All are read, so `singles` below is 0.
+-- The ids up to {{ END }} are <unk>, <s> and </s>, which are never pruned.
 with seen as (select sum(train_count) as occurrences from lm_counts_1 where w1 != {{ START }}),
 summed_ngrams as (
     select *, train_count > cutoff or w1 <= {{ END }} as kept
@@ -64,7 +67,7 @@ with seen as (
 ),
 -- Most n-grams occur once. They are not read here, but found below by subtraction.
 summed_ngrams as (
-    select *, train_count > cutoff as kept from lm_counted_{{ n }}(continuing) where train_count > 1
+    select *, train_count > cutoff as kept from lm_counted_{{ n }}(ngrams) where train_count > 1
 ),
 {% endif %}
 sums as (
@@ -97,6 +100,7 @@ select
     case when cutoff = 0 then 0 else coalesce(sums.{{ kind }}pruned, 0) + singles end as {{ kind }}pruned,
     coalesce(sums.{{ kind }}followers, 0) + kept_singles as {{ kind }}followers,
     coalesce(sums.{{ kind }}followers_1, 0) + kept_singles as {{ kind }}followers_1,
+    -- These are NULL if every follower occurs once. The next macro makes them 0.
     {% for c in [2, 3, 4, 5, "3_plus"] %}
     sums.{{ kind }}followers_{{ c }},
     {% endfor %}
@@ -105,7 +109,7 @@ from seen
 left join sums on true {% for w in h %} and sums.{{ w }} = seen.{{ w }} {% endfor %};
 
 -- One row per row of `ngrams`, with its evidence, from a relation of lm_contexts_{{ n }}.
--- That is all 0 if its context was never seen.
+-- The count is the n-gram's own. The rest is its context's, and all 0 if that was never seen.
 create or replace macro lm_evidence_{{ n }}(ngrams, seen_contexts, cutoff) as table
 select
     grams.* exclude ({% for kind in kinds %}{{ kind }}count, {% endfor %}),

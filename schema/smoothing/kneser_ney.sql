@@ -17,11 +17,13 @@ must_be = "a number above 0 and at most 1"
 --     followers_1, _2, _3_plus    N1(h .), N2(h .), N3+(h .): the words v with c(h v) = 1, 2, 3 or more
 --     d1, d2, d3                  D(1), D(2), D(3 or more), estimated below. D(0) is 0
 --     lower                       P(w | h'), where h' is h less its first word: this same formula, one
---                                 order down. Below the unigrams it is 1 / the size of the vocabulary
+--                                 order down. Below the unigrams it is 1 / the size of the vocabulary,
+--                                 which has the words of train, </s> and <unk>, and not <s>
 --
--- At the model's top order, c counts occurrences. At every order below, c is the adjusted count: the
--- number of different words seen before the n-gram. `adjusted_counts` above asks for that, and the first
--- five arguments are then the adjusted_* columns of ../model/evidence.sql.
+-- At the model's top order, c counts occurrences. At every order below, the first five arguments are the
+-- adjusted_* columns of ../model/evidence.sql, as `adjusted_counts` above asks: c is then the number of
+-- different words seen before the n-gram, or its occurrences if it starts with <s>. ../model/lm_models.sql
+-- calls this once for each order, with that order's discounts and the result of the order below.
 create or replace macro lm_kneser_ney(
     count, total, followers_1, followers_2, followers_3_plus, d1, d2, d3, lower
 ) as
@@ -35,9 +37,10 @@ end;
 --
 --     Y = n1 / (n1 + 2 n2)    D1 = 1 - 2 Y n2 / n1    D2 = 2 - 3 Y n3 / n2    D3 = 3 - 4 Y n4 / n3
 --
--- lm_count_classes has those numbers for each n-gram `length`, once for occurrences and once for
--- `adjusted` counts. Where they give no positive discounts, KenLM's 0.5, 1 and 1.5 are the `fallback`.
--- `discount` is NULL unless the user fixes one.
+-- The table lm_count_classes has those numbers for each n-gram `length`, without the unigram <s>: once for
+-- occurrences, which the top order uses, and once for `adjusted` counts, which the others use. If n1, n2 or
+-- n3 is 0, or any discount is not positive, all three take KenLM's `fallback` of 0.5, 1 and 1.5.
+-- `discount` is NULL unless the user fixes one. In DuckDB, / divides in floating point, even by 0.
 create or replace macro lm_kneser_ney_estimates(discount) as table
 with estimated as (
     select

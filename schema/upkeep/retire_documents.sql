@@ -22,7 +22,10 @@ delete from lm_kept_documents where document_id not in (from used_by_runs);
 insert into lm_kept_documents by name from leaving semi join used_by_runs using (document_id);
 delete from lm_documents where document_id in (select document_id from leaving);
 
+-- The last version of a source stays listed, since its text may linger in free blocks until `remove`.
 delete from lm_sources
-where retired_in is not null and source_id not in (select source_id from lm_kept_documents);
+where retired_in is not null
+    and source_id not in (select source_id from lm_kept_documents)
+    and source_id not in (select max(source_id) from lm_sources group by absolute_path);
 delete from lm_bad_records
 where source_id not in (select source_id from lm_sources where retired_in is null);

@@ -17,12 +17,12 @@ def read(content: Content, reading: Reading, settings: Settings) -> Iterator[Ite
         parts = plain.parts(file, settings.segment == "sentences", BATCH_SIZE)
         for number, part in enumerate(parts):
             if number == 0 and not reading.format_given:
-                yield from _doubts(part, content.name)
+                yield from doubts(part, content.name)
             yield Part("\n\n" if part.isspace() else part)
     yield Part("", {})
 
 
-def _doubts(start: str, name: str) -> Iterator[Note]:
+def doubts(start: str, name: str) -> Iterator[Note]:
     from lmstore.readers import diagnosis
 
     head = start[: diagnosis.HEAD]
