@@ -194,3 +194,43 @@ def test_one_file_adds_a_method(store, tmp_path):
     )
     printed = subprocess.check_output([sys.executable, "-P", "-c", script], **copy)
     assert float(printed) == approx(by_hand(1))
+
+
+def test_score_table_renames_own_columns_that_have_a_scores_name(client):
+    _, connection = client
+    connection.execute("create temp table once as from score_table('predictions', n := 1)")
+    both = "select record_perplexity, perplexity, record_oov = oov from score_table('once')"
+    first, second = (
+        connection.execute(
+            f"select perplexity from score_table('predictions', n := {n})"
+        ).fetchall()
+        for n in (1, 3)
+    )
+    expected = [approx((*a, *b, True)) for a, b in zip(first, second, strict=True)]
+    assert connection.execute(both).fetchall() == expected
+
+
+def test_an_own_column_cannot_be_taken_for_the_row_number(client):
+    _, connection = client
+    connection.execute("create temp view mine as select 7 as lm_row, tokens from predictions")
+    mine, plain = (
+        connection.execute(f"select token_count from score_table('{name}')").fetchall()
+        for name in ("mine", "predictions")
+    )
+    assert mine == plain
+
+
+@pytest.mark.parametrize("tokens", ["'I am'", "[['I', 'am']]", "2"])
+def test_score_table_refuses_tokens_that_are_no_flat_list(client, tokens):
+    _, connection = client
+    connection.execute(f"create temp table mine as select {tokens} as tokens")
+    with pytest.raises(duckdb.Error, match="tokens must be a list of words"):
+        connection.execute("from score_table('mine')").fetchall()
+
+
+@pytest.mark.parametrize(
+    "call", ["evaluate('test'", "score_tokens(['I']", "next_words([]", "score_table('predictions'"]
+)
+def test_a_fractional_order_is_refused(client, call):
+    with pytest.raises(duckdb.Error, match="n must be a whole number"):
+        client[1].execute(f"from {call}, n := 1.5)").fetchall()

@@ -29,8 +29,8 @@ select true as fault
 where case
     when not coalesce(method in ({% for method in methods %}'{{ method.name }}', {% endfor %}), false)
         then error('smoothing must be one of{% for method in methods %} {{ method.name }}{{ "," if not loop.last }}{% endfor %}')
-    when not coalesce(model_order between 1 and {{ order }}, false)
-        then error('n must be from 1 to {{ order }}')
+    when not coalesce(model_order in {{ orders | list }}, false)
+        then error('n must be a whole number from 1 to {{ order }}')
     {% for name, users in parameter_users.items() %}
     when given['{{ name }}'] is not null
         {% for user in users %}
