@@ -107,7 +107,8 @@ def test_a_damaged_or_newer_file_is_refused(lm, tmp_path):
 
 def test_evaluate_on_a_model_file_points_to_score(lm, tmp_path):
     run("export", lm, tmp_path / "a.arpa.gz")
-    for path in (lm, tmp_path / "a.arpa.gz"):
+    (tmp_path / "a.bin").write_bytes(b"mmap lm http://kheafield.com/code format version 5\n")
+    for path in (lm, tmp_path / "a.arpa.gz", tmp_path / "a.bin"):
         assert f"score {path} FILE --total" in run("evaluate", path, code=1).stderr
 
 
@@ -137,3 +138,33 @@ def test_a_refused_export_leaves_no_file(make_store, tmp_path, name, options, me
     with pytest.raises(lmstore.LmstoreError, match=message):
         make_store(SAM).export(tmp_path / "out" / name, **options)
     assert os.listdir(tmp_path / "out") == []
+
+
+@pytest.mark.parametrize("smoothing", ["laplace", "mle"])
+def test_a_loaded_model_answers_short_contexts_and_pickles_without_its_store(make_store, smoothing):
+    store = make_store(SAM, order=4)
+    contexts = "", "I", "I am", "<s> I am"
+    expected = [store.model(smoothing=smoothing).probability("am", each) for each in contexts]
+    model = store.model(smoothing=smoothing).load()
+    store.close()
+    copy = pickle.loads(pickle.dumps(model))
+    for each in (model, copy):
+        assert [each.probability("am", context) for context in contexts] == approx(expected)
+    assert not any(lower.lower_orders for lower in copy.lower_orders.values())
+
+
+def test_misuse_from_python_names_the_remedy(lm):
+    model = lmstore.load_model(lm)
+    for misuse, message in (
+        (model.evaluate, "use model.total"),
+        (lambda: lmstore.Mixture([lm, lm]), "lmstore.load_model"),
+        (lambda: model.probability(None), "a word is a string"),
+        (lambda: model.score(5), "text or null"),
+    ):
+        with pytest.raises(lmstore.LmstoreError, match=message):
+            misuse()
+
+
+@pytest.mark.parametrize("null", [None, float("nan")])
+def test_one_null_is_a_null_line(lm, null):
+    assert lmstore.load_model(lm).score(null)["perplexity"].to_pylist() == [None]

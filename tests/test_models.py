@@ -280,3 +280,18 @@ def test_kenlm_reads_a_merged_mixture_that_is_close_to_the_live_one(wikitext, tm
     assert merged.perplexity == approx(live.total(lines[200:500]).perplexity, rel=0.02)
     log10 = sum(map(kenlm.Model(str(tmp_path / "both.arpa")).score, lines[200:500]))
     assert log10 == approx(merged.log2_likelihood * math.log10(2), rel=1e-5)
+
+
+def test_a_merged_model_of_unlike_texts_backs_off_as_srilm_defines(make_store, tmp_path):
+    live = lmstore.Mixture(
+        [make_store(text, order=2).model() for text in ("a b c / a b d", "x y a / x a y b")]
+    )
+    live.export(tmp_path / "both.lm")
+    merged = lmstore.load_model(tmp_path / "both.lm")
+    # Only the first text has "a b", and only the second "a y" and "a </s>".
+    listed = "b", "y", "</s>"
+    left, lower_left = (
+        1 - sum(live.probability(word, context) for word in listed) for context in ("a", "")
+    )
+    for word in ("c", "x", "a", "new"):
+        assert merged.probability(word, "a") == approx(left / lower_left * live.probability(word))

@@ -40,7 +40,7 @@ _OTHER_FORMATS = {
         "an IRSTLM iARPA or qARPA file: make an ARPA file of it with compile-lm --text=yes"
     ),
     rb"SRILM_BINARY_NGRAM": "an SRILM binary: make an ARPA file of it with ngram -write-lm",
-    rb"\x89lmstore": "a compressed .lm file, which cannot be mapped: decompress it",
+    rb"\x89lmstore": "a compressed or piped .lm file, which cannot be mapped: name the plain file",
 }
 _Renamed = dict[int, int]
 """The ids of the words that are not UTF-8, by the hashes of their bytes."""
@@ -79,6 +79,12 @@ def read_arpa(path: str, threads: int) -> Source:
     return Source(lexicon, probabilities, len(declared), grams, max(declared), backoffs)
 
 
+def other_format(start: bytes) -> str | None:
+    """What a model file with these first bytes is, and the remedy, if it is known not to load."""
+    kinds = (kind for pattern, kind in _OTHER_FORMATS.items() if re.match(pattern, start, re.S))
+    return next(kinds, None)
+
+
 def _blocks(path: str) -> Iterator[bytes]:
     """Each ends in a line end."""
     with readable(path, "ARPA"), open_binary(path) as file:
@@ -95,9 +101,8 @@ def _stretches(path: str) -> Iterator[_Stretch]:
     for block in _blocks(path):
         if line == 1:
             block = block.removeprefix(b"\xef\xbb\xbf")
-            for pattern, kind in _OTHER_FORMATS.items():
-                if re.match(pattern, block, re.S):
-                    raise UnreadableSource(f"it is {kind}")
+            if kind := other_format(block):
+                raise UnreadableSource(f"it is {kind}")
         for start, stop in pairwise([0, *_heading_bounds(block), len(block)]):
             if start < stop:
                 yield _Stretch(block[start:stop], line)

@@ -66,9 +66,12 @@ def open_model_file(path: Path, text: dict[str, Any], threads: int) -> FileModel
 
 
 def looks_like_model(path: Path) -> bool:
-    """Whether a file begins as a .lm or an ARPA file does."""
+    """Whether a file begins as a .lm file, an ARPA file or another toolkit's model does."""
+    from lmstore.models.arpa import other_format
+
     with suppress(UnreadableSource), readable(str(path), "ARPA"), open_binary(str(path)) as file:
-        return lmfile.is_lm_file(path) or b"\\data\\" in file.read(100_000)
+        start = file.read(100_000)
+        return lmfile.is_lm_file(path) or b"\\data\\" in start or bool(other_format(start))
     return False
 
 

@@ -35,6 +35,11 @@ class Mixture(Scorer):
     def __init__(
         self, models: Sequence[Model], weights: Sequence[float] | str | None = None
     ) -> None:
+        for model in models:
+            if not isinstance(model, Model):
+                raise UsageError(
+                    f"a mixture takes models from lmstore.load_model or store.model, not {model!r}"
+                )
         shares = np.array([1.0] * len(models) if weights is None else numbers("weights", weights))
         if (
             not models

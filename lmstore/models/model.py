@@ -11,8 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lmstore.errors import UsageError, check_range
+from lmstore.errors import LmstoreError, UsageError, check_range
 from lmstore.models.backoff import BackoffArrays
+from lmstore.models.evaluation import Evaluation
 from lmstore.models.lmfile import Mapped
 from lmstore.models.sampling import Sampler, likeliest
 from lmstore.models.scoring import Scorer
@@ -46,8 +47,17 @@ class Model(Scorer):
         self.whole()
         return self
 
+    def evaluate(self, split: str = "test") -> Evaluation:
+        """How well the model predicts a split of its store. For other text, use `total`."""
+        raise LmstoreError(
+            f"this model of {self.path} has no store, and so no {split} split to evaluate on: "
+            "use model.total(lines)"
+        )
+
     def probability(self, word: str, context: Context = ()) -> float:
         """P(word | context), for tokens as the model holds them. <s> starts a sentence."""
+        if not isinstance(word, str):
+            raise UsageError(f"a word is a string, not {word!r}")
         model, history = self._in_context(context)
         word_id = self.lexicon.id_of(word)
         if word_id == self.lexicon.start:
@@ -150,6 +160,9 @@ class Model(Scorer):
 
     def score_ids(self, ids: Ints) -> tuple[Floats, Ints]:
         return self._arrays_for(ids).score(ids)
+
+    def _prepare_for_much_text(self) -> None:
+        self.whole()
 
     def _arrays_for(self, context_ids: Any) -> BackoffArrays:
         """The model, or at least its n-grams whose contexts are made of these words and <s>."""

@@ -128,6 +128,10 @@ class Scorer(ABC):
             *((None, None, None) if self.description.scores_only else metrics),
         )
 
+    def _prepare_for_much_text(self) -> None:
+        """Makes ready what scoring needs, which may be less than `load` does."""
+        self.load()
+
     def _map(self, summary: Callable[[Scored], Result], lines: Lines) -> Iterator[Result]:
         def work(texts: pa.StringArray) -> Result:
             sentences = sentences_of(texts, self.lexicon, self.description.settings)
@@ -138,7 +142,7 @@ class Scorer(ABC):
         if len(first) == 1:
             yield work(first[0])
         else:
-            self.load()
+            self._prepare_for_much_text()
             yield from map_in_threads(work, chain(first, batches), self.threads)
 
     def _sums(self, scored: Scored) -> list[float]:

@@ -36,7 +36,8 @@ class Sentences(NamedTuple):
 
 def batches_of(lines: Lines) -> Iterator[pa.StringArray]:
     """At least one batch. Each is of about a megabyte, unless one line is longer."""
-    if isinstance(lines, str):
+    if isinstance(lines, str) or not hasattr(lines, "__iter__"):
+        # One value, such as a null that pandas' `apply` hands over.
         lines = [lines]
     if isinstance(lines, bytes | pa.Table | pa.RecordBatch) or hasattr(lines, "columns"):
         raise UsageError(f"give a text or one column of texts, not a {type(lines).__name__}")

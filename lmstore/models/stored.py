@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import chain, count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -89,10 +89,8 @@ class StoredModel(Model):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A session cannot be pickled, so the copy is a finished model."""
-        finished = FileModel(self.path, self.whole(), self.threads, on_disk=False)
-        for order in range(1, self.order):
-            if (lower := self._of_order(order)) is not self:
-                finished.lower_orders[order] = lower
+        finished = self._finished()
+        finished.lower_orders = {each.order: each._finished() for each in self._lower_models()}
         return finished.__reduce__()
 
     @property
@@ -108,6 +106,13 @@ class StoredModel(Model):
         """How well the model predicts a split of its store."""
         with self._session():
             return self.estimator.evaluate(split)
+
+    def load(self) -> Self:
+        """Makes all that the model can be asked ready now, so that the store may be closed."""
+        self.whole()
+        for lower in self._lower_models():
+            lower.whole()
+        return self
 
     def whole(self) -> lmfile.Mapped:
         if self._whole is None:
@@ -154,10 +159,19 @@ class StoredModel(Model):
         """Asks the store for each context, for as long as that costs less than the whole model."""
         affordable, asked = (self.description.trained_tokens or 0) // _TOKENS_PER_QUERY, count()
         if sentences * _QUERIES_PER_SENTENCE > affordable:
-            self.load()
-        return lambda ids: (self if next(asked) < affordable else self.load())._arrays_for(ids)
+            self.whole()
+        return lambda ids: (
+            self._arrays_for(ids) if next(asked) < affordable else self.whole().arrays
+        )
 
-    def _of_order(self, order: int) -> Model:
+    def _finished(self) -> FileModel:
+        return FileModel(self.path, self.whole(), self.threads, on_disk=False)
+
+    def _lower_models(self) -> list["StoredModel"]:
+        """The models that answer for short contexts, if the method has no lower orders."""
+        return [each for each in map(self._of_order, range(1, self.order)) if each is not self]
+
+    def _of_order(self, order: int) -> "StoredModel":
         if not self.estimator.method.top_order_only:
             return self
         if order not in self._lower_orders:
