@@ -19,7 +19,7 @@ from lmstore.ingestion.request import Request
 from lmstore.monitoring.alerts import Alerts
 from lmstore.monitoring.checks import Checks
 from lmstore.options import IngestOptions, SourceOptions, options_in
-from lmstore.report import is_a_page_of_ours
+from lmstore.report import check_report_name, is_a_page_of_ours
 from lmstore.runtime.budget import Budget
 from lmstore.sources.addresses import is_url
 from lmstore.sources.inputs import Input
@@ -153,6 +153,7 @@ class Pipeline(_Watched):
                 f"{file}: report: it would overwrite {self.report}, which is not an lmstore "
                 "report: name another file"
             )
+        check_report_name(self.report)
 
 
 def load_pipeline(file: str | os.PathLike[str]) -> Pipeline:

@@ -93,6 +93,31 @@ def test_only_what_a_changed_source_gained_and_lost_is_in_the_batch(nightly, tmp
         pipeline_flow(path)
 
 
+def test_text_that_moves_to_another_source_is_not_in_the_batch(nightly, tmp_path):
+    path = nightly("max_removed_share = 0.1")
+    (tmp_path / "in/0.txt").unlink()
+    write(tmp_path / "in/merged.txt", f"{ordinary(0)} / gold fell")
+    digest = pipeline_flow(path).digest
+    assert (digest.tokens, digest.removed_tokens) == (2, 0)
+
+    (tmp_path / "in/merged.txt").unlink()
+    write(tmp_path / "in/other.txt", "gold fell / tin rose")
+    with pytest.raises(ChecksFailed, match=r"merged.txt \(752 tokens\)"):
+        pipeline_flow(path)
+
+
+def test_each_rejected_day_is_a_failure_of_its_own(nightly, tmp_path):
+    with webhook() as hook:
+        path = nightly(top=f"notify = ['{hook.url}']")
+        for day in (1, 1, 2):
+            bad = tmp_path / f"in/2020-01-0{day}.txt"
+            bad.write_bytes(b"\xff")
+            with pytest.raises(lmstore.SourcesRejected):
+                pipeline_flow(path)
+            bad.unlink()
+    assert [each["type"] for each in hook.messages] == ["failure", "failure"]
+
+
 def test_a_bad_batch_stays_out_until_it_is_forced(nightly, tmp_path, store):
     path = nightly("max_oov_rate = 0.1 / max_perplexity_ratio = 2")
     write(tmp_path / "in/1.txt", ordinary(1))
@@ -205,6 +230,7 @@ def test_variables(tmp_path, monkeypatch, given, read):
         ("[sources] / path = '${URL}'", "sources: Input should be a valid list"),
         ("notify = '${URL}' / [[sources]] / path = 'in'", "notify: Input should be a valid list"),
         ("report = '${URL}' / [[sources]] / path = 'in'", "only a source may be a URL"),
+        ("report = 'r.pdf' / [[sources]] / path = 'in'", "must end in .html"),
         ("[[sources]] / path = '${URL}' / split = 'x'", "unknown split"),
         ("[[sources]] / path = 'in' / [checks] / max_oov_rate = 10", "checks.max_oov_rate"),
     ],

@@ -75,14 +75,19 @@ def test_every_model_is_shown_and_none_wins_on_train(visit, make_store):
     for width in (375, 800, 1280):
         page.set_viewport_size({"width": width, "height": 800})
         expect(page.locator(".chart svg")).to_have_count(2)
-        assert page.locator("[data-split=test] td.number").count() == expected + 10 >= 70
+        assert page.locator("[data-split=test] td.number").count() == expected >= 60
         assert not overflowing(page)
+    assert page.locator("[data-split=train] .best").count() == 0
+    assert page.locator("[data-split=test] .best").count() >= 1
+
+
+def test_the_methods_that_the_evaluation_view_lacks(visit, make_store):
+    store = make_store(SAM, test="Sam I am", dev="I am", order=2)
+    page = visit(report_of(store.path).as_uri())
     [fitted] = store.evaluate("test", [2], "jelinek_mercer")
     row = page.locator("[data-split=test] tr", has_text="jelinek_mercer")
     assert row.locator("[data-label='n = 2']").inner_text() == f"{fitted.perplexity:.1f}"
     assert "stupid_backoff has no perplexity" in page.inner_text("body")
-    assert page.locator("[data-split=train] .best").count() == 0
-    assert page.locator("[data-split=test] .best").count() >= 1
 
 
 def test_a_law_is_claimed_only_where_it_fits(make_store, alice):

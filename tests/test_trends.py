@@ -29,12 +29,27 @@ FIELDS = {
     ],
     "day_first": ["31/12/2019", "05/01/2020", "20.1.2020", "01/02/2020", "13-10-2020"],
     "month_first": ["12/31/2019", "1/5/2020", "1/20/2020", "2/1/2020 3:00 PM", "10/13/2020"],
+    "zoned": [
+        "2019-12-31T10:00:00+01:00[Europe/Paris]",
+        "2020-01-05T10",
+        "2020-01-20 10:00:00 GMT+2",
+        "2020-02-01 10:00:00 America/New_York",
+        "2020-10-13 1:05:03PM",
+    ],
+    "asian": [
+        "2019年12月31日",
+        "2020年1月5日",
+        "2020년 1월 20일",
+        "2020年2月1日",
+        "2020年10月13日",
+    ],
     "compact": ["20191231", "20200105", "20200120", "20200201", "20201013"],
     "months": ["December 2019", "2020-01", "Jan 2020", "02/2020", "Oct. 2020"],
 }
 OTHERS = {
     "unclear": ["01/12/2019", "05/01/2020", "06/01/2020", "01/02/2020", "03/10/2020"],
     "short": ["31/12/19", "05/01/20", "20/01/20", "01/02/20", "13/10/20"],
+    "excel": ["Dec-19", "Jan-20", "Jan-20", "Feb-20", "Oct-20"],
     "month": ["Jan", "Feb", "Apr", "Sept", "December"],
     "year": ["2018", "2019", "2020", "NaN", "unknown"],
     "number": ["-1.5", "2", "9", "10", "1e3"],
@@ -108,12 +123,13 @@ def test_month_names_come_in_their_order_and_strays_come_last(dated):
 
 
 def test_an_ambiguous_field_needs_a_format(dated):
-    for field in ("unclear", "short"):
+    for field in ("unclear", "short", "excel"):
         with pytest.raises(lmstore.LmstoreError, match="--date-format"):
             dated.trend("war", field)
     for field, date_format, months in [
         ("unclear", "%d/%m/%Y", ["2019-12", "2020-01", "2020-02", "2020-10"]),
         ("unclear", "%m/%d/%Y", ["2019-01", "2020-01", "2020-03", "2020-05", "2020-06"]),
+        ("excel", "%b-%y", ["2019-12", "2020-01", "2020-02", "2020-10"]),
         ("short", "%d/%m/%y", ["2019-12", "2020-01", "2020-02", "2020-10"]),
     ]:
         assert values(dated.trend("war", field, per="month", date_format=date_format)) == months

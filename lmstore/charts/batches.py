@@ -9,6 +9,11 @@ from lmstore.charts.figure import Figure, Record, base_chart, colours, dashes, s
 from lmstore.pages.rendering import shown_number
 
 _SERIES = {"perplexity": "New text", "expected_perplexity": "Expected"}
+_TICK_FORMATS = {
+    **dict.fromkeys(["milliseconds", "seconds"], "%H:%M:%S"),
+    **dict.fromkeys(["minutes", "hours"], "%H:%M"),
+    **dict.fromkeys(["date", "week", "month", "quarter", "year"], "%-d %b %Y"),
+}
 
 
 def batch_figure(batches: Sequence[Record]) -> Figure | None:
@@ -30,7 +35,7 @@ def batch_figure(batches: Sequence[Record]) -> Figure | None:
     if not points:
         return None
     series = list(_SERIES.values())
-    axis = alt.Axis(grid=False, tickCount=5, labelOverlap="greedy")
+    axis = alt.Axis(grid=False, tickCount=5, labelOverlap="greedy", format=_TICK_FORMATS)
     base = base_chart(points).encode(
         x=alt.X("x:T", title="Started (UTC)", scale=alt.Scale(type="utc", padding=12), axis=axis),
         y=alt.Y("y:Q", title="Perplexity", axis=alt.Axis(tickCount=5)),

@@ -18,6 +18,7 @@ from pydantic import BaseModel
 
 from lmstore.display import visible
 from lmstore.errors import LmstoreError, is_interruption
+from lmstore.ingestion.request import SourcesRejected
 from lmstore.storage.output import new_file
 
 
@@ -57,9 +58,7 @@ class Alerts:
         if isinstance(error, LmstoreError):
             lines = error.lines()
         reason = "\n".join(map(visible, lines))
-        # Process ids, times and figures change from one try to the next.
-        identity = getattr(error, "identity", None) or re.sub(r"\b\d[\d.,]*\b", "", reason)
-        self._tell(reason, _digest(identity))
+        self._tell(reason, _digest(_identity(error, reason)))
 
     def succeeded(self) -> None:
         """Sends word of the recovery to each URL that heard of a failure."""
@@ -118,6 +117,15 @@ def last_failures(store: Path) -> list[LastRun]:
     store = Path(os.path.realpath(store))
     paths = sorted(store.parent.glob(f".{glob.escape(store.name)}.{'?' * 12}.failure"))
     return [last for last in map(_read, paths) if last.failure and os.path.exists(last.pipeline)]
+
+
+def _identity(error: Exception, reason: str) -> str:
+    """What stays the same for as long as one failure lasts."""
+    if isinstance(error, SourcesRejected):
+        # Daily files often differ only in the digits of their names.
+        return repr(sorted(error.summary.rejections))
+    # Process ids, times and figures change from one try to the next.
+    return getattr(error, "identity", None) or re.sub(r"\b\d[\d.,]*\b", "", reason)
 
 
 def _read(path: Path) -> LastRun:

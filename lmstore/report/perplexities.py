@@ -13,6 +13,8 @@ from lmstore.storage.connection import records_of
 Table = dict[str, dict[int, dict[str, Any]]]
 
 _SMALL_CORPUS = 2_000_000
+_HIGHEST_TUNED_ORDER = 6
+"""Each order is fitted by queries of its own, whose planning grows with the store's order."""
 
 
 def perplexity_tables(session: DuckDBPyConnection, order: int, tokens: int) -> dict[str, Table]:
@@ -24,9 +26,10 @@ def perplexity_tables(session: DuckDBPyConnection, order: int, tokens: int) -> d
         return {}
     is_small = tokens <= _SMALL_CORPUS
     splits = SPLITS if is_small else SPLITS[1:]
-    rows = records_of(session.sql(f"from evaluation where split in {splits} order by smoothing, n"))
-    if is_small and has_text(session, "dev"):
+    rows = records_of(session.sql(f"from evaluation where split in {splits}"))
+    if is_small and order <= _HIGHEST_TUNED_ORDER and has_text(session, "dev"):
         rows += _tuned_rows(session, order)
+    rows.sort(key=lambda row: (row["smoothing"], row["n"]))
     tables: dict[str, Table] = {}
     for split in splits:
         own = [row for row in rows if row["split"] == split]

@@ -10,10 +10,11 @@ with candidates as (
 clocked as (
     select
         value,
-        regexp_extract(spelling, '\d\d?:\d\d(:\d\d)?( ?[ap]m)?') as clock,
+        regexp_extract(spelling, '\d\d?:\d\d(:\d\d)?( ?[ap]m\b)?') as clock,
         regexp_replace(
             spelling,
-            '(t| at )?\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?( ?[a-z]{1,4})?( ?[+-]\d\d(:?\d\d)?)?( \(\w+\))?',
+            '(t| at )?\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m\b)?( [a-z]+/[a-z_/]+| ?[a-z]{1,4})?'
+                || '( ?[+-]\d\d?(:?\d\d)?)?( ?[(\[][\w/]+[)\]])?|t\d\dz?$',
             ' '
         ) as calendar
     from candidates
@@ -28,11 +29,11 @@ tidied as (
             '^\s*(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b', ''),
             '(\d)(st|nd|rd|th)( of)?\b', '\1'),
             '\bsept\b', 'sep'),
-            '[-/.,_\s]+', ' ', 'g'
+            '[-/.,_\s年月日년월일]+', ' ', 'g'
         )) as parts,
         case when regexp_matches(parts, '\d{4}') then parts end as dated,
         to_seconds(coalesce(epoch(
-            try_strptime(clock, ['%H:%M:%S', '%H:%M', '%I:%M:%S %p', '%I:%M %p', '%I:%M%p'])::time
+            try_strptime(clock, ['%H:%M:%S', '%H:%M', '%I:%M:%S %p', '%I:%M:%S%p', '%I:%M %p', '%I:%M%p'])::time
         ), 0)) as time_of_day
     from clocked
 )
@@ -52,7 +53,7 @@ select
     month(try_strptime(parts, ['%b', '%B'])) as month_of_year,
     regexp_full_match(
         trim(calendar), '\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d|\d\d?[- ][a-z]{3}[- ]\d\d'
-    ) as has_short_year,
+    ) or try_strptime(parts, ['%b %y', '%B %y']) is not null and dated is null as has_short_year,
     -- A format with an offset gives UTC.
     make_timestamp(epoch_us(try_strptime(value, date_format))) as as_formatted
 from tidied;

@@ -21,7 +21,9 @@ select is_added, document_id, source
 from numbered
 qualify count(*) over (partition by token_hash, occurrence) = 1;
 
--- Nor is a sentence news that its source has both before and after.
+-- Nor is a sentence news that its source has both before and after, or that moved to another
+-- source along with nearly all that one of the two lost or gained, as when files are merged.
+-- A line that yesterday's news and today's merely share has not moved.
 create temp table batch_sentences as
 with changed as (
     select is_added, source, document_id, position, word_ids
@@ -38,10 +40,23 @@ numbered as (
         hash(source, word_ids) as content,
         row_number() over (partition by is_added, content order by document_id, position) as occurrence
     from changed
+),
+unmatched as (
+    select
+        is_added, source, document_id, word_ids,
+        hash(word_ids) as words,
+        row_number() over (partition by is_added, words order by document_id, position) as turn
+    from (from numbered qualify count(*) over (partition by content, occurrence) = 1)
+),
+paired as (select *, count(*) over (partition by words, turn) = 2 as is_paired from unmatched),
+weighed as (
+    select *, sum(is_paired::integer * len(word_ids)) over side / sum(len(word_ids)) over side as share
+    from paired
+    window side as (partition by is_added, source)
 )
 select is_added, source, document_id, word_ids
-from numbered
-qualify count(*) over (partition by content, occurrence) = 1;
+from weighed
+qualify not (is_paired and max(share) over (partition by words, turn) >= 0.9);
 
 -- The added words, each with the one after it in its sentence.
 create temp view batch_pairs as
