@@ -1,5 +1,6 @@
 """The command line. Each command parses, calls the library, and prints."""
 
+import gc
 import sys
 from importlib import import_module
 
@@ -30,3 +31,5 @@ def main() -> None:
             app(prog_name="lmstore")
         finally:
             sys.stdout.flush()
+            # Spares the exit a last search for garbage: 0.1 s of an ingest and its evaluation.
+            gc.freeze()
