@@ -148,6 +148,11 @@ def test_the_same_pathless_text_is_stored_once(store):
         lmstore.ingest(store, train=text, test=text)
 
 
+def test_text_that_cannot_be_cut_must_fit_the_budget(store, tmp_path):
+    with pytest.raises(lmstore.SourcesRejected, match="raise --memory"):
+        lmstore.ingest(store, write(tmp_path / "a.txt", "a " * 6_000_000), memory="500MB")
+
+
 def test_a_rotated_file_keeps_its_format(store, tmp_path):
     path = write(tmp_path / "in/log.jsonl", '{"text": "One."}')
     lmstore.ingest(store, path.parent)
