@@ -30,7 +30,7 @@ def define_functions(
     from lmstore.text.tokenizer import batch_of, tokenize
 
     def tokens(texts: pa.ChunkedArray) -> pa.ListArray:
-        sentences, _ = tokenize(batch_of(texts.to_pylist()), settings)
+        sentences = tokenize(batch_of(texts.to_pylist()), settings)
         lengths = np.bincount(sentences.documents, np.diff(sentences.offsets), len(texts))
         return as_lists(sentences.types.take(sentences.ids), offsets_of(lengths.astype(np.int64)))
 

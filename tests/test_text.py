@@ -262,7 +262,7 @@ def test_a_batch_gives_what_its_documents_give_alone(options):
         '"',
     ]
     documents = ["".join(draw.choices(units, k=draw.choice([0, 1, 3, 9000]))) for _ in range(120)]
-    stream, _ = tokenize(batch_of(documents), Settings(**options))
+    stream = tokenize(batch_of(documents), Settings(**options))
     assert len(stream.ids) > BLOCK
     sentences = as_lists(stream.types.take(stream.ids), stream.offsets).to_pylist()
     assert list(zip(stream.documents, sentences, strict=True)) == [
@@ -317,7 +317,7 @@ def test_arrays_stay_in_proportion_to_the_text(options, unit, factor):
     tokens_of("Load the libraries. Then measure.", Settings())
     text = unit * 4_000_000 + b"\0"
     tracemalloc.start()
-    stream, _ = tokenize(text, Settings(**options))
+    stream = tokenize(text, Settings(**options))
     hash_sentences(hash_words(stream.types), as_lists(stream.ids, stream.offsets))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()

@@ -57,7 +57,7 @@ class Overlap:
 
         def tokenized(chunk: Chunk) -> _Tokenized:
             settings = as_annotated(self._settings) if chunk.annotated else self._settings
-            stream, _ = tokenizer.tokenize(tokenizer.batch_of(chunk.texts.to_pylist()), settings)
+            stream = tokenizer.tokenize(tokenizer.batch_of(chunk.texts.to_pylist()), settings)
             ends = stream.offsets.take(stream.documents.searchsorted(np.arange(len(chunk)) + 1))
             tokens = np.insert(ids.of(stream.types).take(stream.ids), ends, NO_WORD)
             return chunk, tokens, np.diff(ends, prepend=0) + 1

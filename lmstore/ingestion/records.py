@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
+from xxhash import xxh3_64_intdigest
 
 from lmstore.ingestion.plan import Arrival
 from lmstore.readers.documents import Piece
 from lmstore.runtime.arrays import Ints, Keys
 from lmstore.runtime.workspace import Held, Workspace
-from lmstore.storage.bulk import insert, register
+from lmstore.storage.bulk import insert
 from lmstore.storage.upkeep import run_script
 from lmstore.text.stream import END_OF_DOCUMENT
 
@@ -31,10 +32,9 @@ class Records:
 
         `first` is the number that its first document would have among the new ones.
         """
-        texts = pc.split_pattern(pa.array([piece.text]), END_OF_DOCUMENT).flatten()[:-1]
-        register(self._session, "records", pa.table({"text": texts, "metadata": piece.metadata}))
-        query = "select md5_number_lower(concat(metadata, text)) as hash from records"
-        hashes = self._session.sql(query).fetchnumpy()["hash"]
+        texts = piece.text.encode(errors="replace").split(END_OF_DOCUMENT.encode())[:-1]
+        seeds = map(xxh3_64_intdigest, map(str.encode, piece.metadata))
+        hashes = np.fromiter(map(xxh3_64_intdigest, texts, seeds), np.uint64, len(texts))
         rows = pa.record_batch([piece.ids, hashes], schema=pa.schema(_COLUMNS))
         stored_hashes, stored_ids = self._stored(arrival)
         if not len(stored_hashes):
@@ -48,7 +48,7 @@ class Records:
         self._carried.append(
             (arrival.source.source_id, self._workspace.hold(pa.record_batch(carried)))
         )
-        text = END_OF_DOCUMENT.join([*texts.filter(is_new).to_pylist(), ""])
+        text = END_OF_DOCUMENT.join([*map(bytes.decode, compress(texts, is_new)), ""])
         metadata = list(compress(piece.metadata, is_new))
         return replace(piece, text=text, metadata=metadata), rows.filter(is_new)
 

@@ -29,7 +29,7 @@ def tokenize_text(text: Text, settings: Settings, workspace: Workspace) -> Token
 
 
 def tokenize_batch(settings: Settings, batch: TextBatch) -> tuple[pa.RecordBatch, pa.RecordBatch]:
-    stream, _ = tokenize(batch.text, settings, batch.annotated)
+    stream = tokenize(batch.text, settings, batch.annotated)
     return words_and_sentences(stream, batch.first_document)
 
 

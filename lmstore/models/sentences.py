@@ -112,7 +112,7 @@ def _are_tokens(spans: Spans) -> bool:
 
 
 def _tokenized(lines: pa.StringArray, lexicon: Lexicon, settings: Settings) -> Sentences:
-    stream, _ = tokenizer.tokenize(tokenizer.batch_of(lines.to_pylist()), settings)
+    stream = tokenizer.tokenize(tokenizer.batch_of(lines.to_pylist()), settings)
     types = pa.concat_arrays([stream.types, pa.array([MARKERS[END]])])
     tokens = np.insert(stream.ids, stream.offsets[1:], len(stream.types))
     ids = lexicon.ids_of(types)

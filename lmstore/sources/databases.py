@@ -3,6 +3,7 @@
 import os
 import uuid
 from collections.abc import Iterator
+from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -116,7 +117,7 @@ def _rows(url: "URL", query: str, address: str) -> Iterator[dict[str, Any]]:
             if len(set(names)) < len(names):
                 raise ValueError("two columns have one name, so rename one with AS")
             for rows in result.partitions(_ROWS_AT_ONCE):
-                yield from [dict(zip(names, row, strict=False)) for row in rows]
+                yield from map(dict, map(zip, repeat(names), rows))
     except Exception as error:
         reason = scrubbed(getattr(error, "orig", None) or error, address)
         raise UnreadableSource(f"the query failed: {reason}") from None

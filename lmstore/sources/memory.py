@@ -4,7 +4,10 @@ import os
 import shutil
 import uuid
 from base64 import b64encode
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +18,7 @@ from lmstore.sources.inputs import Input
 
 NAMED = "named://"
 """Starts the path of such text if it was given a name."""
+_RECORDS_AT_ONCE = 200
 
 
 def spooled(input: Input, scratch: Path) -> Input:
@@ -49,19 +53,24 @@ def write_records(records: Iterable[Any], path: Path, text_field: str) -> None:
     """As JSON Lines. These bytes are what a store knows such text by, so they must not change."""
     from pydantic_core import PydanticSerializationError, to_json
 
+    line_of, remaining = partial(to_json, fallback=_plain), iter(records)
     with path.open("wb") as file:
-        for number, record in enumerate(records, 1):
+        while batch := list(islice(remaining, _RECORDS_AT_ONCE)):
             try:
-                file.write(to_json(record, fallback=_plain) + b"\n")
-            except PydanticSerializationError as error:
-                try:
-                    file.write(
-                        to_json(_binary_as_base64(record, text_field), fallback=_plain) + b"\n"
-                    )
-                except PydanticSerializationError:
-                    raise UsageError(
-                        f"text {number} is not valid Unicode ({error}): decode it first"
-                    ) from error
+                lines = list(map(line_of, batch))
+            except PydanticSerializationError:
+                lines = [_line_with_binary(line_of, record, text_field) for record in batch]
+            file.write(b"\n".join(lines) + b"\n")
+
+
+def _line_with_binary(line_of: Callable[[Any], bytes], record: Any, text_field: str) -> bytes:
+    """Bytes that are not UTF-8 may be metadata, as Base64. They are never text."""
+    with suppress(ValueError):
+        return line_of(record)
+    try:
+        return line_of(_binary_as_base64(record, text_field))
+    except ValueError as error:
+        raise UsageError(f"a text is not valid Unicode ({error}): decode it first") from error
 
 
 def _binary_as_base64(record: Any, text_field: str) -> Any:

@@ -76,7 +76,7 @@ class Corrector:
                 yield pa.table({"text": texts, "corrected": corrected})
 
     def _mended(self, texts: list[str]) -> list[str]:
-        stream, _ = tokenize(batch_of(texts), replace(self._model.settings, lowercase=False))
+        stream = tokenize(batch_of(texts), replace(self._model.settings, lowercase=False))
         sentences = as_lists(stream.types.take(stream.ids), stream.offsets).to_pylist()
         if self._model.settings.tokenizer == "whitespace":
             sentences = [

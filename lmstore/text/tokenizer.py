@@ -25,8 +25,8 @@ def batch_of(documents: Iterable[str]) -> bytes:
     return joined.replace("\r\n", "\n").replace("\r", "\n").encode(errors="replace")
 
 
-def tokenize(text: bytes, settings: Settings, annotated: bool = False) -> tuple[Stream, Settings]:
-    """The sentences of UTF-8 text that ends in white space, and the settings, unchanged.
+def tokenize(text: bytes, settings: Settings, annotated: bool = False) -> Stream:
+    """The sentences of UTF-8 text that ends in white space.
 
     Annotated text has its own sentences, tokens and lemmas: a sentence a line, split at spaces.
     """
@@ -51,8 +51,8 @@ def tokenize(text: bytes, settings: Settings, annotated: bool = False) -> tuple[
             stream = characters.split(stream)
 
     if annotated and settings.normalize == "lemma":
-        return normalized(stream, replace(settings, normalize="none")), settings
-    return normalized(stream, settings), settings
+        return normalized(stream, replace(settings, normalize="none"))
+    return normalized(stream, settings)
 
 
 def normalized(stream: Stream, settings: Settings) -> Stream:
@@ -72,7 +72,7 @@ def normalized(stream: Stream, settings: Settings) -> Stream:
 
 def tokens_of(text: str, settings: Settings) -> list[list[str]]:
     """A short text's sentences, as lists of tokens."""
-    stream, _ = tokenize(batch_of([text]), settings)
+    stream = tokenize(batch_of([text]), settings)
     return as_lists(stream.types.take(stream.ids), stream.offsets).to_pylist()
 
 

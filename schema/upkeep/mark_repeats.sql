@@ -12,7 +12,9 @@ join (
         max(nullif(coalesce(lm_sources.named_split, lm_documents.named_split), 0)) as held_out_split
     from lm_documents
     join lm_sources using (source_id)
-    where record_id in (select record_id from lm_documents group by record_id having count(*) > 1)
+    where hash(record_id) in (
+        select hash(record_id) from lm_documents where record_id is not null group by all having count(*) > 1
+    )
     group by record_id
 ) using (record_id);
 

@@ -16,10 +16,9 @@ with just_read as (
 )
 select document_id
 from just_read
-semi join (select source_id, record_id from just_read group by all having count(*) > 1)
-    using (source_id, record_id)
 left join (select document_id, max(read_before) as read_before from carried group by all)
     using (document_id)
+where hash(record_id) in (select hash(record_id) from just_read group by all having count(*) > 1)
 qualify 1 < row_number() over (
     partition by source_id, record_id order by coalesce(read_before - 0.5, document_id) desc
 );
