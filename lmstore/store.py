@@ -18,7 +18,6 @@ from lmstore.models.evaluation import Evaluation
 from lmstore.models.options import EstimateOptions, ModelOptions
 from lmstore.models.parameters import DEFAULT_SMOOTHING, parameters_by_method
 from lmstore.options import DeriveOptions, ReadOptions
-from lmstore.readers.formats import extension_of
 from lmstore.runtime.budget import Budget
 from lmstore.schema import SPLITS
 from lmstore.sql_functions import define_functions
@@ -221,6 +220,7 @@ class Store:
         returned. Counts are those of all the text, unless `split` is given.
         """
         from lmstore.models.count_files import export_counts
+        from lmstore.readers.formats import extension_of
 
         name, extension = os.fspath(path), extension_of(os.fspath(path))
         check_choice("extension", extension, [".lm", ".arpa", ".counts", ".parquet"])

@@ -6,6 +6,7 @@ import shutil
 from importlib import import_module
 from pkgutil import iter_modules
 
+import duckdb
 import pytest
 from support import ROOT, SAM, rows, run
 
@@ -49,7 +50,8 @@ def test_getting_started(tmp_path, monkeypatch, capsys):
     )
     for line in commands.splitlines():
         run(*shlex.split(line)[1:])
-    exec(program, {})
+    for example in [program, *blocks("docs/sources.md", "python")]:
+        exec(example, {})
     assert "Sam" in capsys.readouterr().out
 
 
@@ -85,7 +87,16 @@ def test_every_command_view_and_macro_is_documented(make_store):
         assert re.search(rf"`{name}[`(]", PAGES[ROOT / "docs/sql.md"]), name
 
 
+def test_the_example_view_installs(store, folder):
+    with duckdb.connect(store) as client:
+        client.execute(*blocks("docs/extending.md", "sql"))
+    lmstore.ingest(store, texts=["Extraordinarily."])
+    assert rows("sql", store, "from long_words") == [
+        {"word": "Extraordinarily", "letters": 15, "count": 1}
+    ]
+
+
 def test_links_lead_somewhere():
     for path, page in PAGES.items():
-        for target in re.findall(r"\]\(([^)#]+)", page):
+        for target in re.findall(r"\]\((?!https://)([^)#]+)", page):
             assert (path.parent / target).exists(), (path, target)

@@ -10,6 +10,7 @@ from lmstore.ingestion.request import Request
 from lmstore.readers.formats import DEFAULT_ENCODING, FORMATS, Reading, extension_of, format_of
 from lmstore.schema import HELD_OUT, SPLITS
 from lmstore.settings import Settings
+from lmstore.sources.addresses import is_url
 from lmstore.sources.found import Found, Listing, parents
 from lmstore.sources.inputs import fits
 from lmstore.storage.catalog import Catalog, NamedFolder, Source, read_options
@@ -60,9 +61,9 @@ class _Planner:
         own = {
             file.path
             for file in self.listing.files
-            if file.real_path and not file.is_named
+            if not (file.is_named or file.problem or is_url(file.path))
             if not (file.path in stored and stored[file.path].stamp == file.stamp)
-            if is_own_output(file.path)
+            if is_own_output(file.content)
         }
         self.listing.files = [file for file in self.listing.files if file.path not in own]
         self.plan.rejections = [each for each in self.plan.rejections if each.path not in own]

@@ -16,11 +16,10 @@ from lmstore.text.hashing import hash_sentences, hash_words
 FEWEST_TOKENS = 5
 """Shorter sentences recur by nature."""
 
-_STORED = f"""
+_STORED = """
     select document_id, position, hashed_split, word_ids
     from lm_sentences
-    semi join (from lm_placements() where {{}}) using (document_id)
-    where len(word_ids) >= {FEWEST_TOKENS}
+    semi join (from lm_placements() where {}) using (document_id)
 """
 _IS_HELD_OUT, _IS_NOT = "named_for > 0", "coalesce(named_for, 0) = 0"
 
@@ -29,7 +28,10 @@ class _HeldOut:
     """The hashes of the held-out sentences, each with the first document that has it."""
 
     def __init__(self, sentences: Iterable[pa.RecordBatch]) -> None:
-        parts = [(rows["hash"].to_numpy(), rows["document_id"].to_numpy()) for rows in sentences]
+        parts = [
+            (rows["hash"].to_numpy(), rows["document_id"].to_numpy())
+            for rows in map(_long_enough, sentences)
+        ]
         hashes, documents = map(np.concatenate, zip(_NONE, *parts, strict=True))
         self.hashes, firsts = np.unique(hashes, return_index=True)
         self.documents = documents.take(firsts)
@@ -37,8 +39,12 @@ class _HeldOut:
         self._maybe = np.zeros(16 << len(self.hashes).bit_length(), bool)
         self._maybe[self._slots(self.hashes)] = True
 
+    def may_have(self, hashes: Keys) -> Flags:
+        return self._maybe.take(self._slots(hashes))
+
     def repeats(self, rows: pa.RecordBatch) -> pa.RecordBatch:
-        rows = rows.filter(self._maybe.take(self._slots(rows["hash"].to_numpy())))
+        rows = _long_enough(rows)
+        rows = rows.filter(self.may_have(rows["hash"].to_numpy()))
         hashes = rows["hash"].to_numpy()
         places = self.hashes.searchsorted(hashes).clip(max=len(self.hashes) - 1)
         rows = rows.append_column("held_out_document_id", pa.array(self.documents.take(places)))
@@ -66,8 +72,9 @@ def withhold(connection: DuckDBPyConnection, new: NewSentences, afresh: bool) ->
     )
     is_held_out = np.isin(new.document_ids, connection.sql(query).fetchnumpy()["document_id"])
     with another_session(connection) as reader:
-        held_out = _HeldOut(chain(_stored(reader, _IS_HELD_OUT, new), _new(new, is_held_out)))
-        others = chain(_stored(reader, _IS_NOT, new) if afresh else (), _new(new, ~is_held_out))
+        held_out = _HeldOut(chain(_stored(reader, _IS_HELD_OUT, new), new.sentences(is_held_out)))
+        stored = _stored(reader, _IS_NOT, new) if afresh else ()
+        others = chain(stored, new.sentences(~is_held_out, held_out.may_have))
         repeats = [rows for rows in map(held_out.repeats, others) if rows]
     if not repeats:
         return []
@@ -105,15 +112,11 @@ def _stored(
         used = pa.array(ids).dictionary_encode()
         word_hashes = hash_words(new.stored_words.take(used.dictionary))
         hashes = hash_sentences(word_hashes, as_lists(used.indices, offsets))
-        yield _summary(rows, hashes)
+        columns = {name: rows[name] for name in ("document_id", "position", "hashed_split")}
+        yield pa.record_batch(
+            {**columns, "tokens": rows["word_ids"].value_lengths(), "hash": hashes}
+        )
 
 
-def _new(new: NewSentences, wanted: Flags) -> Iterator[pa.RecordBatch]:
-    for rows in new.sentences(wanted):
-        rows = _summary(rows, rows["hash"].to_numpy())
-        yield rows.filter(rows["tokens"].to_numpy() >= FEWEST_TOKENS)
-
-
-def _summary(rows: pa.RecordBatch, hashes: Keys) -> pa.RecordBatch:
-    columns = {name: rows[name] for name in ("document_id", "position", "hashed_split")}
-    return pa.record_batch({**columns, "tokens": rows["word_ids"].value_lengths(), "hash": hashes})
+def _long_enough(rows: pa.RecordBatch) -> pa.RecordBatch:
+    return rows.filter(rows["tokens"].to_numpy() >= FEWEST_TOKENS)

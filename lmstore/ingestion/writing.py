@@ -1,6 +1,6 @@
 """Writes the sources, documents, words and sentences of a plan into the draft."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -84,12 +84,20 @@ class NewSentences:
     def document_ids(self) -> Ints:
         return self.first_id + np.arange(len(self.document_hashes))
 
-    def sentences(self, wanted: Flags) -> Iterator[pa.RecordBatch]:
-        """Those of some of the documents, with their `hash` and their batch's own word ids."""
+    def sentences(
+        self, wanted: Flags, may_be: Callable[[Keys], Flags] | None = None
+    ) -> Iterator[pa.RecordBatch]:
+        """The places, `tokens` and `hash` of those in some documents, whose hash passes a test."""
         seen = np.zeros(len(wanted), np.int64)
         for _, held in self.batches:
-            if (is_wanted := wanted[(rows := held.read())["document"].to_numpy()]).any():
-                yield self._placed(_only(rows, is_wanted), seen)
+            rows = held.read()
+            documents, hashes = rows["document"].to_numpy(), rows["hash"].to_numpy()
+            if (is_wanted := wanted[documents]).any():
+                places = np.flatnonzero(is_wanted & may_be(hashes) if may_be else is_wanted)
+                positions = _positions(documents, seen)[places]
+                columns = self._placed(documents[places], positions, hashes[places])
+                tokens = rows["word_ids"].value_lengths().take(places)
+                yield pa.record_batch({**columns, "tokens": tokens, "hash": hashes[places]})
 
     def rows(self, wanted: Flags) -> Iterator[pa.RecordBatch]:
         """Rows of lm_sentences. This can be done once."""
@@ -98,25 +106,19 @@ class NewSentences:
         while self.batches:
             store_ids, held = self.batches.pop()
             rows = held.take()
-            rows = self._placed(_only(rows, wanted[rows["document"].to_numpy()]), seen)
-            ids, offsets = from_lists(rows["word_ids"])
-            yield rows.drop_columns(["hash", "word_ids"]).append_column(
-                "word_ids", as_lists(store_ids.take(ids), offsets)
-            )
+            documents, (ids, offsets) = rows["document"].to_numpy(), from_lists(rows["word_ids"])
+            columns = self._placed(documents, _positions(documents, seen), rows["hash"].to_numpy())
+            rows = pa.record_batch({**columns, "word_ids": as_lists(store_ids.take(ids), offsets)})
+            yield _only(rows, wanted[documents])
 
-    def _placed(self, rows: pa.RecordBatch, seen: Ints) -> pa.RecordBatch:
-        settings, documents = self.settings, rows["document"].to_numpy()
-        by_document = settings.split_by == "document"
-        decisive = self.document_hashes[documents] if by_document else rows["hash"].to_numpy()
-        return pa.record_batch(
-            {
-                "document_id": documents.astype(np.int64) + self.first_id,
-                "position": (_positions(documents, seen) + 1).astype(np.int32),
-                "hashed_split": hashed_splits(decisive, settings.seed, settings.ratios),
-                "hash": rows["hash"],
-                "word_ids": rows["word_ids"],
-            }
-        )
+    def _placed(self, documents: Ints, positions: Ints, hashes: Keys) -> dict[str, Ints]:
+        settings = self.settings
+        decisive = self.document_hashes[documents] if settings.split_by == "document" else hashes
+        return {
+            "document_id": documents.astype(np.int64) + self.first_id,
+            "position": (positions + 1).astype(np.int32),
+            "hashed_split": hashed_splits(decisive, settings.seed, settings.ratios),
+        }
 
 
 def write_documents(

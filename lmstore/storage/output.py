@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from lmstore.errors import LmstoreError, UsageError
+from lmstore.readers.content import Content
 from lmstore.readers.formats import extension_of
 from lmstore.storage.catalog import is_source_of
 from lmstore.storage.connection import is_database
@@ -52,14 +53,14 @@ def new_file(
         unfinished.replace(target)
 
 
-def is_own_output(path: str) -> bool:
+def is_own_output(content: Content) -> bool:
     """Whether a file is a report, a chart, a model or counts, by its name or its mark."""
-    extension = extension_of(path)
+    extension = extension_of(content.name)
     if extension in (".arpa", ".lm", ".counts", ".duckdb"):
         return True
     if extension not in _MARKED:
         return False
-    with suppress(OSError), open(path, "rb") as file:
+    with suppress(OSError, LmstoreError), content.open() as file:
         ends = file.read(500)
         if extension in _MARKED_AT_END:
             file.seek(max(0, file.seek(0, os.SEEK_END) - 1000))
