@@ -11,7 +11,6 @@ import resource
 import shutil
 import subprocess
 import sys
-import tarfile
 import time
 from collections import Counter
 from functools import partial
@@ -80,8 +79,7 @@ def removals(folder, rng):
 
 def migrations(folder, _rng):
     while True:
-        with tarfile.open(RELEASED) as archive:
-            archive.extractall(folder, filter="data")
+        shutil.unpack_archive(RELEASED, folder)
         yield partial(lmstore.upgrade, folder / STORE), _migrated, ("2", 94, 2), ("3", 94, 2)
 
 

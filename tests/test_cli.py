@@ -2,6 +2,7 @@
 
 import os
 import pty
+import select
 import signal
 import subprocess
 import sys
@@ -129,7 +130,10 @@ def test_long_work_shows_progress_on_a_terminal(store):
         stdout=subprocess.PIPE,
         stderr=terminal,
     ) as process:
-        assert b"Looking for changes" in os.read(screen, 1000)
+        shown = b""
+        while b"Looking for changes" not in shown:
+            assert select.select([screen], [], [], 60)[0], shown
+            shown += os.read(screen, 1000)
         assert b"added" in process.communicate(b"Text.")[0]
 
 

@@ -1,7 +1,7 @@
 """A store that the released lmstore wrote, and one whose views are out of date."""
 
 import json
-import tarfile
+import shutil
 
 import duckdb
 import pytest
@@ -15,8 +15,7 @@ FIGURES = ("evaluation", "probabilities", "mle", "zipf", "corpus_stats")
 
 @pytest.fixture
 def released(tmp_path):
-    with tarfile.open(ROOT / "tests/data/format_2.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    shutil.unpack_archive(ROOT / "tests/data/format_2.tar.xz", tmp_path)
     return tmp_path / "store.duckdb"
 
 

@@ -57,7 +57,7 @@ _BINARY = (
 _NOT_WORDS = (
     (r"(?:\s*#.*\n)*\s*\\data\\\s+ngram \d+ ?=", "an ARPA model", "`lmstore score` can use it"),
     (
-        r"(?:\S+(?: \S+){0,9}\t\d+(?:\n|\Z)){3,200}+(?:(?<=\n)\s*\Z|\Z)|"
+        r"(?>\S+(?: \S+){0,9}\t\d+(?:\n|\Z)){3,200}+(?:(?<=\n)\s*\Z|\Z)|"
         r"(?:\S+(?: \S+){0,9}\t\d+\n){200}|(?:\S[^\t\n]*(?:\t\d{4},\d+,\d+)+\n){3}",
         "n-gram counts",
         "ingest the text that they were counted from",

@@ -91,6 +91,6 @@ FORMAT = Format(
     (".conllu",),
     read,
     annotated=True,
-    signature=r"(?:#.*\n|\r?\n)*+1(?:-\d+)?(?:\t[^\t\n]+){9}\n\d",
+    signature=r"(?>#.*\n|\r?\n)*+1(?:-\d+)?(?:\t[^\t\n]+){9}\n\d",
     description="CoNLL-U",
 )

@@ -22,7 +22,7 @@ FORMAT = Format(
     (".html", ".htm", ".xhtml", ".shtml"),
     read,
     signature=(
-        r"(?is)\s*+(?:<\?xml[^>]*>\s*|<!--.*?-->\s*)*+"
+        r"(?is)\s*+(?><\?xml[^>]*>\s*|<!--.*?-->\s*)*+"
         r"<(?:!doctype\s+html|(?:html|head|body|meta|script)[\s>]|(p|div|h1)[\s>].*?</\1>\s*(?:<|\Z))"
     ),
     description="HTML",

@@ -14,7 +14,8 @@ from lmstore.readers.json_text import DEEPEST, HALF_CHARACTER, too_deep, without
 from lmstore.readers.reading import BATCH_SIZE, Format, Item, Note, Reading, Record, batched
 from lmstore.settings import Settings
 
-_STRING = r'"(?:[^"\\]++|\\.)*+"'
+# Before Python 3.11.5, a possessive group matches wrongly unless it is also atomic.
+_STRING = r'"(?>[^"\\]++|\\.)*+"'
 _LONG_NUMBER = r"[0-9](?<![0-9]{2})[0-9]{4000}"
 """Python refuses to convert these, which the parser does not survive."""
 
@@ -129,7 +130,7 @@ def _events(file: IO[str]) -> Iterator[tuple[int, str, Any]]:
 
 def _blocks(file: IO[str]) -> Iterator[str]:
     """Blocks that end between two tokens."""
-    whole_tokens = re.compile(rf'(?:[\s,\[\]{{}}:]++|{_STRING}|[^\s,\[\]{{}}:"]++(?!\Z))*+', re.S)
+    whole_tokens = re.compile(rf'(?>[\s,\[\]{{}}:]++|{_STRING}|[^\s,\[\]{{}}:"]++(?!\Z))*+', re.S)
     pending = ""
     while block := file.read(max(BATCH_SIZE, len(pending))):
         pending += block.replace(BYTE_ORDER_MARK, "")

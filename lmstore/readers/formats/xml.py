@@ -23,7 +23,7 @@ FORMAT = Format(
     has_records=True,
     # Language modelling corpora have <s> and <unk> as words.
     signature=(
-        r"(?s)\s*+(?:<!--.*?-->\s*)*+<(?:\?xml\s|!DOCTYPE\s|(?!(?i:s|unk)>)"
+        r"(?s)\s*+(?><!--.*?-->\s*)*+<(?:\?xml\s|!DOCTYPE\s|(?!(?i:s|unk)>)"
         r"""(?:[A-Za-z][\w:.-]*\s+[\w:-]+=["']|([A-Za-z][\w:.-]*+)[^<>]*>(?:\s*<\w+[^<>]*>.*?</|.*?</\1>)))"""
     ),
     description="XML or SGML markup",
