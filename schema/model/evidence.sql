@@ -67,14 +67,16 @@ with seen as (
 ),
 -- Most n-grams occur once. They are not read here, but found below by subtraction.
 summed_ngrams as (
-    select *, train_count > cutoff as kept from lm_counted_{{ n }}(ngrams) where train_count > 1
+    select *, cutoff = 0 or train_count > cutoff as kept
+    from lm_counted_{{ n }}(ngrams)
+    where train_count > 1
 ),
 {% endif %}
 sums as (
     select
         {% for w in h %}{{ w }}, {% endfor %}
 
-        sum(train_count::double) as occurrences,
+        sum(count::double) as occurrences,
         {% for kind in kinds %}
         sum(case when kept then {{ kind }}count else 0 end::double) as {{ kind }}total,
         sum(case when kept then 0 else {{ kind }}count end::double) as {{ kind }}pruned,
