@@ -7,7 +7,7 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from lmstore.models.estimator import Estimator
-from lmstore.models.evaluation import perplexity
+from lmstore.models.evaluation import Evaluation, perplexity
 from lmstore.runtime.arrays import Floats, Keys
 from lmstore.storage.bulk import insert
 from lmstore.text.hashing import mix
@@ -16,15 +16,19 @@ COLUMNS = ("perplexity_low", "perplexity_high", "difference", "difference_low", 
 
 
 class Bootstrap:
-    """Keeps each test sentence's score under each model that it is given."""
+    """Keeps each test sentence's score under each model that it evaluates."""
 
     def __init__(self, session: DuckDBPyConnection, sentences: pa.Table) -> None:
         session.execute("create temp table test_sentences (id bigint, items integer[])")
         insert(session, "test_sentences", sentences)
-        self._scores: list[dict[str, Any]] = []
+        self._predictions = np.empty(0)
+        self._log2_likelihoods: list[Floats] = []
 
-    def score(self, model: Estimator) -> None:
-        self._scores.append(model.sentence_scores("test", "test_sentences"))
+    def evaluate(self, model: Estimator) -> Evaluation:
+        evaluation, predictions, scores = model.evaluate_by_sentence("test", "test_sentences")
+        self._predictions = np.array(predictions)
+        self._log2_likelihoods.append(np.array(scores))
+        return evaluation
 
     def add_intervals(self, rows: list[dict[str, Any]], best: int, rounds: int, seed: int) -> None:
         """Fills in COLUMNS of these rows, which are in the order of the models."""
@@ -40,8 +44,7 @@ class Bootstrap:
 
         The draws are our own arithmetic, since NumPy's generators may change between versions.
         """
-        log2_likelihoods = np.array([each["log2_likelihood"] for each in self._scores])
-        predictions = self._scores[0]["predictions"]
+        log2_likelihoods, predictions = np.array(self._log2_likelihoods), self._predictions
         size = len(predictions)
         impossible = np.isinf(log2_likelihoods.sum(axis=1))[:, None]
         columns = np.vstack([np.where(impossible, 0, log2_likelihoods), predictions])

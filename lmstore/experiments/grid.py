@@ -107,16 +107,13 @@ class Grid:
                 self._tuned(session, *each)
                 for each in product(self._orders, self._design.smoothing)
             ]
-            dev, test = (
-                self._scores(session, models, limit, as_stored, split)
-                if split in self._held_out
-                else []
-                for split in (DEV, TEST)
-            )
-            if test:
+            dev: list[Row] = []
+            test: list[Row] = []
+            if DEV in self._held_out:
+                dev = self._scores(session, models, limit, as_stored, DEV)
+            if TEST in self._held_out:
                 resampling = bootstrap.Bootstrap(session, self._sample.test_sentences(kept))
-                for model in models:
-                    resampling.score(self._estimator(session, model))
+                test = self._scores(session, models, limit, as_stored, TEST, resampling)
                 design = self._design
                 resampling.add_intervals(test, _best(dev or test), design.bootstrap, design.seed)
         if dev and dev[best := _best(dev)]["perplexity"] < np.inf:
@@ -176,6 +173,7 @@ class Grid:
         limit: VocabularyLimit,
         division: Division,
         split: int,
+        resampling: bootstrap.Bootstrap | None = None,
     ) -> list[Row]:
         if not (has_text(session, "train") and has_text(session, SPLITS[split])):
             raise LmstoreError(
@@ -184,7 +182,9 @@ class Grid:
             )
         seen = self._sample.seen_in_train(division, split)
         return [
-            estimator.evaluate(SPLITS[split]).row()
+            (
+                resampling.evaluate(estimator) if resampling else estimator.evaluate(SPLITS[split])
+            ).row()
             | {
                 "fold": None,
                 "train_share": 1.0,

@@ -60,36 +60,34 @@ class Estimator:
         return self.evaluate_each([split])[0]
 
     def evaluate_each(self, splits: Sequence[str]) -> list[Evaluation]:
-        if self.method.scores_only:
-            raise UsageError(
-                f"{self.smoothing} gives scores for ranking and has no perplexity: "
-                "choose another method"
-            )
-        for split in splits:
-            check_choice("split", split, SPLITS)
-            if not has_text(self.session, split):
-                raise LmstoreError(
-                    f"the {split} split is empty: ingest more text, or name some with --{split}"
-                )
-        rows = self.session.execute(f"""
-            from lm_evaluations({self._scoring(splits)})
-            where top = {self.order} and method_name = '{self.smoothing}'
-        """).fetchall()
+        self._check_can_evaluate(splits)
+        rows = self.session.execute(
+            f"from lm_evaluations({self._scoring(splits)}) where {self._is_this_model}"
+        ).fetchall()
         found = {row[0]: Evaluation(*row) for row in rows}
         return [found[split] for split in splits]
 
-    def sentence_scores(self, split: str, sentences: str) -> dict[str, Any]:
-        """Arrays of `predictions` and `log2_likelihood`, in the order of the sentences' ids.
+    def evaluate_by_sentence(
+        self, split: str, sentences: str
+    ) -> tuple[Evaluation, list[int], list[float]]:
+        """Also each sentence's predictions and log2 likelihood, in the order of their ids.
 
         `sentences` names a table of dev's or test's sentences, with `id` and `items` (word ids).
         """
-        return self.session.sql(f"""
-            with models as (from lm_split_models({self._scoring([split])})),
+        self._check_can_evaluate([split])
+        [(*row, predictions, log2_likelihoods)] = self.session.execute(f"""
+            with models as materialized (
+                from lm_split_models({self._scoring([split])})
+                where top = {self.order} and is_prediction
+            ),
             model as (from lm_model('models', '{self.smoothing}', {self.order}))
-            select predictions, log2_likelihood
-            from lm_sentence_scores('{sentences}', 'model', {self.order})
-            order by id
-        """).fetchnumpy()
+            from lm_summaries('models', {[split]}, {self._given}), (
+                select list(predictions order by id), list(log2_likelihood order by id)
+                from lm_sentence_scores('{sentences}', 'model', {self.order})
+            )
+            where {self._is_this_model}
+        """).fetchall()
+        return Evaluation(*row), predictions, log2_likelihoods
 
     def parts(self, ngrams_each: int = 4_000_000) -> list[range]:
         """Ranges of word ids that cut `backoff_rows` into parts of about this many n-grams."""
@@ -138,6 +136,23 @@ class Estimator:
         if self.method.top_order_only:
             return 1.0
         return value(self.session, f"from lm_unseen_backoff('{self.smoothing}', {self._given})")
+
+    def _check_can_evaluate(self, splits: Sequence[str]) -> None:
+        if self.method.scores_only:
+            raise UsageError(
+                f"{self.smoothing} gives scores for ranking and has no perplexity: "
+                "choose another method"
+            )
+        for split in splits:
+            check_choice("split", split, SPLITS)
+            if not has_text(self.session, split):
+                raise LmstoreError(
+                    f"the {split} split is empty: ingest more text, or name some with --{split}"
+                )
+
+    @property
+    def _is_this_model(self) -> str:
+        return f"top = {self.order} and method_name = '{self.smoothing}'"
 
     def _scoring(self, splits: Sequence[str]) -> str:
         """The arguments of lm_split_models."""

@@ -11,8 +11,8 @@ create or replace macro lm_perplexity(log2_likelihood, predictions) as
 2 ** lm_cross_entropy(log2_likelihood, predictions);
 
 -- One row per split with text, order and method: how well that model predicts the split.
--- There are no rows if train is empty. `method` is as in lm_models.
-create or replace macro lm_evaluations(in_splits, highest_order, method, given) as table
+-- `models` names a relation of lm_split_models for those splits. There are no rows if train is empty.
+create or replace macro lm_summaries(models, in_splits, given) as table
 with weighted as (
     select
         *,
@@ -21,8 +21,7 @@ with weighted as (
             when '{{ split }}' then {{ split }}_count
             {% endfor %}
         end::double as weight
-    from lm_split_models(in_splits, highest_order, case when in_splits = ['train'] then null else method end, given),
-        unnest(in_splits) as named(split_name)
+    from query_table(models), unnest(in_splits) as named(split_name)
     where is_prediction and weight > 0
 ),
 -- All methods are summed in one pass. `marker` is <unk>, </s> or, for any word, the id after those.
@@ -80,3 +79,10 @@ select
 from totals
 left join lm_notes(given) using (method_name, top)
 where (select train_count > 0 from lm_counts_1 where w1 = {{ END }});
+
+-- The same, from the counts. `method` is as in lm_models.
+create or replace macro lm_evaluations(in_splits, highest_order, method, given) as table
+with split_models as (
+    from lm_split_models(in_splits, highest_order, case when in_splits = ['train'] then null else method end, given)
+)
+from lm_summaries('split_models', in_splits, given);
