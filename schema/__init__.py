@@ -9,6 +9,7 @@ STORAGE_VERSION = "v1.4.0"
 
 MARKERS = ("<unk>", "<s>", "</s>")
 UNKNOWN, START, END = range(len(MARKERS))
+LAST_ID = 2**31 - 2
 SPLITS = ("train", "dev", "test")
 TRAIN, DEV, TEST = range(len(SPLITS))
 HELD_OUT = (DEV, TEST)

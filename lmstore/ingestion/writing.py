@@ -13,6 +13,7 @@ from lmstore.ingestion.plan import Plan
 from lmstore.ingestion.tokenizing import Tokenized
 from lmstore.runtime.arrays import Flags, Ints, Keys, as_lists, from_lists, places_in_runs
 from lmstore.runtime.workspace import Held
+from lmstore.schema import LAST_ID
 from lmstore.settings import Settings
 from lmstore.storage.bulk import Appender, insert, insert_records, stored_words
 from lmstore.storage.catalog import Rejection, Source
@@ -20,7 +21,8 @@ from lmstore.storage.places import Places
 from lmstore.storage.upkeep import LAST_DOCUMENT, next_number, note
 from lmstore.text.hashing import hashed_splits, mix, place_weights
 
-MAX_WORDS = MAX_POSITION = 2**31 - 1
+MAX_WORDS = LAST_ID + 1
+MAX_POSITION = 2**31 - 1
 _WORDS_PER_MERGE = 2_000_000
 _PATHS = ("relative_path", "absolute_path")
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 from duckdb import DuckDBPyConnection
@@ -10,12 +9,12 @@ from duckdb import DuckDBPyConnection
 from lmstore.errors import EmptyTrain, LmstoreError, UsageError, check_choice, check_range
 from lmstore.models.evaluation import Evaluation
 from lmstore.models.parameters import checked_parameters
+from lmstore.models.parts import WHOLE, parts_of
 from lmstore.schema import END, SPLITS, START, UNKNOWN
 from lmstore.schema.methods import methods
 from lmstore.storage.connection import value
 
 IN_VOCABULARY = f"(train_count > 0 or w1 = {UNKNOWN})"
-_EVERY_WORD = range(2**31 - 1)
 
 
 class Estimator:
@@ -61,9 +60,19 @@ class Estimator:
 
     def evaluate_each(self, splits: Sequence[str]) -> list[Evaluation]:
         self._check_can_evaluate(splits)
-        rows = self.session.execute(
-            f"from lm_evaluations({self._scoring(splits)}) where {self._is_this_model}"
-        ).fetchall()
+        is_read = " or ".join(["train_count > 1", *(f"{split}_count > 0" for split in splits)])
+        for part in parts_of(self.session, self.order, is_read):
+            into = (
+                "insert into part_sums"
+                if part.start
+                else "create or replace temp table part_sums as"
+            )
+            self.session.execute(f"""
+                {into}
+                from lm_split_sums({self._scoring(splits)}, {part.start}, {part.stop - 1})
+                where {self._is_this_model}
+            """)
+        rows = self.session.execute(f"from lm_summaries('part_sums', {self._given})").fetchall()
         found = {row[0]: Evaluation(*row) for row in rows}
         return [found[split] for split in splits]
 
@@ -80,50 +89,30 @@ class Estimator:
                 from lm_split_models({self._scoring([split])})
                 where top = {self.order} and is_prediction
             ),
-            model as (from lm_model('models', '{self.smoothing}', {self.order}))
-            from lm_summaries('models', {[split]}, {self._given}), (
+            model as (from lm_model('models', '{self.smoothing}', {self.order})),
+            model_sums as (from lm_sums('models', {[split]}) where {self._is_this_model})
+            from lm_summaries('model_sums', {self._given}), (
                 select list(predictions order by id), list(log2_likelihood order by id)
                 from lm_sentence_scores('{sentences}', 'model', {self.order})
             )
-            where {self._is_this_model}
         """).fetchall()
         return Evaluation(*row), predictions, log2_likelihoods
 
-    def parts(self, ngrams_each: int = 4_000_000) -> list[range]:
-        """Ranges of word ids that cut `backoff_rows` into parts of about this many n-grams."""
-        if self.order == 1:
-            return [_EVERY_WORD]
-        sizes = " union all ".join(
-            f"select w{n - 1} as word_id, count(*) as ngrams from lm_counts_{n} group by all"
-            for n in range(2, self.order + 1)
-        )
-        starts = self.session.execute(f"""
-            with running as (
-                select word_id, sum(sum(ngrams)) over (order by word_id) - sum(ngrams) as earlier
-                from ({sizes})
-                group by word_id
-            )
-            select min(word_id) from running group by earlier // {ngrams_each} order by all
-        """).fetchall()
-        bounds = [0, *(start for (start,) in starts[1:]), _EVERY_WORD.stop]
-        return [range(*pair) for pair in pairwise(bounds)]
-
     def backoff_rows(
         self,
-        part: range | None = None,
+        part: range = WHOLE,
         context_ids: Iterable[int] | None = None,
         prune: Sequence[int] = (),
     ) -> str:
         """SQL for the model's rows in back-off form, as schema/model/lm_backoff_rows.sql has them.
 
-        A `part` holds the n-grams whose context ends in one of its words, and the first part has
-        the unigrams. `context_ids` keeps the n-grams whose contexts are made of those words.
+        The unigrams are in the first `part`.
+        `context_ids` keeps the n-grams whose contexts are made of those words.
         `prune` has a count cut-off for each order from 1, and its last one goes for higher orders.
         """
         if any(prune) and (self.method.scores_only or self.method.gives_zeros):
             raise UsageError(f"{self.smoothing} cannot be pruned: choose another method")
         cutoffs = [*prune, *[prune[-1] if prune else 0] * self._store_order][: self._store_order]
-        part = _EVERY_WORD if part is None else part
         ids = "null" if context_ids is None else sorted(map(int, context_ids))
         return (
             f"(from lm_backoff_rows('{self.smoothing}', {self.order}, {self._given}, {cutoffs}, "

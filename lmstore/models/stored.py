@@ -22,6 +22,7 @@ from lmstore.models.evaluation import Evaluation
 from lmstore.models.files import FileModel
 from lmstore.models.lexicon import Lexicon
 from lmstore.models.model import Model
+from lmstore.models.parts import parts_of
 from lmstore.runtime.arrays import Floats, Ints
 from lmstore.runtime.budget import Budget
 from lmstore.runtime.progress import progress
@@ -40,9 +41,6 @@ _TOKENS_PER_QUERY = 1_000_000
 """Making the whole model takes about as long as one query for each so many tokens of train."""
 _QUERIES_PER_SENTENCE = 25
 _BATCH = 500_000
-_MOST_ROWS_PER_PART = 4_000_000
-_BYTES_PER_WORD = 80
-"""The budget that a query needs for each word of each n-gram in its part."""
 
 
 class _Words(NamedTuple):
@@ -222,7 +220,7 @@ class StoredModel(Model):
                 value(estimator.session, f"select count(*) from lm_counts_{n}")
                 for n in range(1, self.order + 1)
             ]
-            relations: Iterable[str] = self._parts(cuts, sum(sizes))
+            relations: Iterable[str] = self._parts(cuts)
         else:
             sizes = [0]
             relations = [estimator.backoff_rows(context_ids=words.store_ids[wanted].tolist())]
@@ -241,11 +239,10 @@ class StoredModel(Model):
         grams = chain.from_iterable(converted)
         return Source(words.lexicon, unigrams, self.order, grams, max(sizes), None, unseen)
 
-    def _parts(self, cuts: Sequence[int], ngrams: int) -> Iterator[str]:
+    def _parts(self, cuts: Sequence[int]) -> Iterator[str]:
         # DuckDB's threads otherwise stop whenever a batch is being handed over.
         self.estimator.session.execute("set streaming_buffer_size = '16MB'")
-        room = min(self._budget.memory // (_BYTES_PER_WORD * self.order), _MOST_ROWS_PER_PART)
-        parts = [None] if ngrams <= room else self.estimator.parts(room)
+        parts = parts_of(self.estimator.session, self.order)
         for done, part in enumerate(parts):
             progress("Estimating", done / len(parts))
             yield self.estimator.backoff_rows(part, prune=cuts)

@@ -10,9 +10,9 @@ create or replace macro lm_cross_entropy(log2_likelihood, predictions) as
 create or replace macro lm_perplexity(log2_likelihood, predictions) as
 2 ** lm_cross_entropy(log2_likelihood, predictions);
 
--- One row per split with text, order and method: how well that model predicts the split.
--- `models` names a relation of lm_split_models for those splits. There are no rows if train is empty.
-create or replace macro lm_summaries(models, in_splits, given) as table
+-- One row per split with text, order, method and `marker`, which is <unk>, </s> or, for any word, the id
+-- after those. `models` names a relation of lm_split_models for those splits.
+create or replace macro lm_sums(models, in_splits) as table
 with weighted as (
     select
         *,
@@ -24,7 +24,7 @@ with weighted as (
     from query_table(models), unnest(in_splits) as named(split_name)
     where is_prediction and weight > 0
 ),
--- All methods are summed in one pass. `marker` is <unk>, </s> or, for any word, the id after those.
+-- All methods are summed in one pass.
 sums as materialized (
     select
         split_name,
@@ -38,17 +38,28 @@ sums as materialized (
         {% endfor %}
     from weighted
     group by all
-),
-by_method as (
-    {% for method in methods %}
-    select
-        split_name, top, '{{ method.name }}' as method_name, marker, predictions,
-        zeros_{{ method.name }} as zeros, log2_{{ method.name }} as log2_of_nonzero
-    from sums
-    {{ "union all" if not loop.last }}
-    {% endfor %}
-),
-totals as (
+)
+{% for method in methods %}
+select
+    split_name, top, '{{ method.name }}' as method_name, marker, predictions,
+    zeros_{{ method.name }} as zeros, log2_{{ method.name }} as log2_of_nonzero
+from sums{{ ";" if loop.last else " union all" }}
+{% endfor %}
+
+-- The same, from the counts, for one part of the n-grams. The arguments are those of lm_split_models.
+create or replace macro lm_split_sums(in_splits, highest_order, method, given, first_id, last_id) as table
+with split_models as (
+    from lm_split_models(
+        in_splits, highest_order, case when in_splits = ['train'] then null else method end, given,
+        first_id := first_id, last_id := last_id
+    )
+)
+from lm_sums('split_models', in_splits);
+
+-- One row per split, order and method in a relation of lm_sums: how well that model predicts the split.
+-- There are no rows if train is empty.
+create or replace macro lm_summaries(summed, given) as table
+with totals as (
     select
         split_name,
         top,
@@ -60,7 +71,7 @@ totals as (
         case when zero_probability > 0 then '-inf'::double else fsum(log2_of_nonzero) end as log2_likelihood,
         fsum(case when marker != {{ UNKNOWN }} then log2_of_nonzero else 0 end) as known_log2_likelihood,
         sum(case when marker != {{ UNKNOWN }} then predictions - zeros else 0 end) as known_predictions
-    from by_method
+    from query_table(summed)
     group by split_name, top, method_name
 )
 select
@@ -82,7 +93,5 @@ where (select train_count > 0 from lm_counts_1 where w1 = {{ END }});
 
 -- The same, from the counts. `method` is as in lm_models.
 create or replace macro lm_evaluations(in_splits, highest_order, method, given) as table
-with split_models as (
-    from lm_split_models(in_splits, highest_order, case when in_splits = ['train'] then null else method end, given)
-)
-from lm_summaries('split_models', in_splits, given);
+with split_sums as (from lm_split_sums(in_splits, highest_order, method, given, 0, {{ LAST_ID }}))
+from lm_summaries('split_sums', given);

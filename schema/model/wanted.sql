@@ -14,13 +14,16 @@ from (
 left join lm_counts_1 on w1 = id
 having count(*) > 0;
 
--- The rows of lm_models for the n-grams of some splits.
-create or replace macro lm_split_models(in_splits, highest_order, method, given) as table
+-- The rows of lm_models for the n-grams of some splits. A large model is taken in parts: each has the
+-- n-grams whose context ends in a word from `first_id` to `last_id`, and the first has the unigrams.
+create or replace macro lm_split_models(
+    in_splits, highest_order, method, given, first_id := 0, last_id := {{ LAST_ID }}
+) as table
 with mapping as (from lm_unknown_mapping())
 {% for n in orders %}
 {% set counts = ["train_count", "continuation_count"] if n < order else ["train_count"] %}
 {% set in_those_splits %}(false{% for split in splits %} or '{{ split }}' in in_splits and {{ split }}_count > 0{% endfor %}){% endset %}
-, wanted_{{ n }} as (
+, held_{{ n }} as (
     select {{ words(1, n) }}, {% for count in counts %}{{ count }}, {% endfor %}dev_count, test_count
     from lm_ngrams_{{ n }}()
     where {{ n }} <= highest_order and {{ in_those_splits }} 
@@ -38,9 +41,21 @@ with mapping as (from lm_unknown_mapping())
         and ({{ in_those_splits }}{% for w in words(1, n) %} or {{ w }} = {{ UNKNOWN }}{% endfor %})
     group by all
 )
-, stored_{{ n }} as (from lm_ngrams_{{ n }}())
+, needed_{{ n }} as (
+    from held_{{ n }}
+    {% if n > 1 %}
+    where w{{ n - 1 }} between first_id and last_id or {{ n }} < highest_order and w{{ n }} between first_id and last_id
+    {% endif %}
+)
+{% set in_part = "w%d between first_id and last_id" % (n - 1) if n > 1 else "true" %}
+, wanted_{{ n }} as (from needed_{{ n }} where {{ in_part }})
+, stored_{{ n }} as (from lm_ngrams_{{ n }}() where {{ in_part }})
+{% if n < order %}
+, contexts_{{ n }} as (from needed_{{ n }} where w{{ n }} between first_id and last_id)
+{% endif %}
 {% endfor %}
-from lm_models('wanted', 'wanted', 'stored', highest_order, method, given, {{ whole }});
+from lm_models('wanted', 'contexts', 'stored', highest_order, method, given, {{ whole }})
+where first_id = 0 or length > 1;
 
 -- The rows of lm_models for the n-grams of a relation of lm_predictions.
 create or replace macro lm_text_models(predicted, highest_order, method, given) as table

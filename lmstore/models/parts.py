@@ -1,0 +1,46 @@
+"""Cuts a model into parts that each fit in memory.
+
+A part is a range of word ids. It holds the n-grams whose context ends in one of those words. So it
+also holds the shorter n-grams that they back off to, and needs only the unigrams besides.
+"""
+
+from itertools import pairwise
+
+from duckdb import DuckDBPyConnection
+
+from lmstore.schema import LAST_ID
+from lmstore.storage.connection import value
+
+WHOLE = range(LAST_ID + 1)
+
+_BYTES_PER_WORD = 56
+"""The memory that a query needs for each word of each n-gram in its part."""
+_QUICKEST_SIZE = 4_000_000
+"""Larger parts make larger hash tables, which are slower to search."""
+_ENOUGH_PARTS = 32
+"""Each part reads all the unigrams and contexts again, so more parts than this do not pay."""
+
+
+def parts_of(session: DuckDBPyConnection, order: int, condition: str = "true") -> list[range]:
+    """Each has about as many of the n-grams that meet the condition."""
+    lengths = range(2, order + 1)
+    total = sum(value(session, f"select count(*) from lm_counts_{n}") for n in lengths)
+    memory = value(session, "select parse_formatted_bytes(current_setting('memory_limit'))")
+    size = min(memory // (_BYTES_PER_WORD * order), max(_QUICKEST_SIZE, total // _ENOUGH_PARTS))
+    if total <= size:
+        return [WHOLE]
+    sizes = " union all ".join(
+        f"select w{n - 1} as word_id, count(*) as ngrams from lm_counts_{n} "
+        f"where {condition} group by all"
+        for n in lengths
+    )
+    starts = session.execute(f"""
+        with running as (
+            select word_id, sum(sum(ngrams)) over (order by word_id) - sum(ngrams) as earlier
+            from ({sizes})
+            group by word_id
+        )
+        select min(word_id) from running group by earlier // {size} order by all
+    """).fetchall()
+    bounds = [0, *(start for (start,) in starts[1:]), WHOLE.stop]
+    return [range(*pair) for pair in pairwise(bounds)]
