@@ -4,7 +4,7 @@ from functools import cache
 
 import jinja2
 
-from . import END, FOLDER, LAST_ID, SPLITS, START, UNKNOWN
+from . import END, FOLDER, SPLITS, START, UNKNOWN
 from .methods import DEFAULT_SMOOTHING, EVIDENCE, Names, methods, parameter_users
 
 
@@ -38,7 +38,6 @@ def _environment() -> jinja2.Environment:
         UNKNOWN=UNKNOWN,
         START=START,
         END=END,
-        LAST_ID=LAST_ID,
         EVIDENCE=EVIDENCE,
         DEFAULT_SMOOTHING=DEFAULT_SMOOTHING,
         splits=list(SPLITS),

@@ -12,7 +12,7 @@ from pytest import approx
 from support import counts
 
 import lmstore
-from lmstore.counting import counter
+from lmstore.counting import runs
 from lmstore.schema.methods import methods
 
 
@@ -64,8 +64,8 @@ def test_counts_match(make_store, train, dev, test, order):
 def test_a_shard_that_is_merged_in_parts_counts_the_same(make_store, monkeypatch, order):
     train, test = as_text(zipfian(1, 300, 5) + zipfian(2, 100, 500)), as_text(zipfian(3, 50, 5))
     whole = make_store(train, test, order=order)
-    monkeypatch.setattr(counter, "_MOST_SHARD_ROWS", 0)
-    monkeypatch.setattr(counter, "_RUN_ROWS", 200)
+    monkeypatch.setattr(runs, "_MOST_SHARD_ROWS", 0)
+    monkeypatch.setattr(runs, "_RUN_ROWS", 200)
     assert counts(make_store(train, test, order=order).path) == counts(whole.path)
 
 

@@ -4,8 +4,10 @@ import random
 
 import pytest
 from pytest import approx
+from support import counts
 
 import lmstore
+from lmstore.counting import keys, runs
 
 METHODS = ["kneser_ney", "katz", "witten_bell", "absolute", "laplace", "mle", "jelinek_mercer"]
 
@@ -28,11 +30,24 @@ def test_a_model_in_parts_scores_as_the_whole_does(make_store, monkeypatch, tmp_
         return [each.row() for each in found + store.evaluate(["test"], [1, 2])]
 
     whole = scores()
-    monkeypatch.setattr("lmstore.models.parts._QUICKEST_SIZE", 1)
-    monkeypatch.setattr("lmstore.models.parts._ENOUGH_PARTS", 3)
+    monkeypatch.setattr("lmstore.models.estimator._NGRAMS_PER_PART", 600)
+    monkeypatch.setattr("lmstore.models.stored._NGRAMS_PER_PART", 600)
     assert scores() == [approx(row) for row in whole]
     store.export(tmp_path / "parts.lm")
     lines = text(2, 60, words).split("\n")
     assert lmstore.load_model(tmp_path / "parts.lm").total(lines).perplexity == approx(
         store.model().evaluate().perplexity, rel=1e-5
     )
+
+
+@pytest.mark.parametrize(("order", "types"), [(5, 9000), (6, 1500), (7, 400), (10, 100)])
+def test_bands_and_small_shards_count_the_same(make_store, monkeypatch, order, types):
+    words = [f"w{number}" for number in range(types)]
+    train, test = "\n".join([text(1, 400, words), *words]), text(2, 50, words)
+    whole = make_store(train, test, order=order)
+    monkeypatch.setattr(keys, "_NARROWEST_BAND_BITS", 0)
+    for name in ("_SHARD_ROWS", "_RUN_ROWS"):
+        monkeypatch.setattr(runs, name, 200)
+    for name in ("_LEAST_SLICE_ROWS", "_SAMPLE_STEP"):
+        monkeypatch.setattr(runs, name, 7)
+    assert counts(make_store(train, test, order=order).path) == counts(whole.path)

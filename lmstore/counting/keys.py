@@ -1,87 +1,91 @@
 """A prediction and its context, packed into integers that sort into n-grams of every order.
 
-The digits are, from the most significant: the word before, the word, the earlier words from the
+The fields are, from the most significant: the word before, the word, the earlier words from the
 nearest back, and the sentence's label. So a bigram's rows hold those of every longer n-gram that
 ends in it, and one sort gives all the counts and all the continuation counts.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import prod
 from typing import Self
 
 import numpy as np
 
 from lmstore.runtime.arrays import Flags, Ints, Keys
 
-_ONE_PASS = 2**43
-"""The range of keys that `sorting_order` sorts in one pass, beside the row numbers of a shard."""
+_ONE_PASS_BITS = 43
+"""What `sorting_order` sorts in one pass, beside the row numbers of a shard."""
+_NARROWEST_BAND_BITS = 14
+"""Narrower bands would be too many to count quickly."""
 
 
 @dataclass(frozen=True)
 class Layout:
     window: int
     """Words in a key: the order, and at least 2."""
-    base: int
-    label_base: int
+    word_bits: int
+    label_bits: int
 
     @classmethod
     def of(cls, order: int, vocabulary_size: int, labels: int) -> Self:
-        """A power of 2 is the quickest base, unless it makes the key take more integers."""
-        rounded, exact = (
-            cls(max(order, 2), base, _next_power_of_2(labels))
-            for base in (_next_power_of_2(vocabulary_size), vocabulary_size)
-        )
-        return rounded if rounded.places[-1][0] <= exact.places[-1][0] else exact
+        return cls(max(order, 2), (vocabulary_size - 1).bit_length(), (labels - 1).bit_length())
 
     @cached_property
-    def bases(self) -> list[int]:
-        return [self.base] * self.window + [self.label_base]
+    def band_bits(self) -> int:
+        """One integer sorts far faster than two. So a key that is a few bits too long drops the
+        top bits of its first word. They are its band, and each band is counted on its own."""
+        excess = self.window * self.word_bits + self.label_bits - 64
+        return excess if 0 < excess <= self.word_bits - _NARROWEST_BAND_BITS else 0
+
+    @cached_property
+    def widths(self) -> list[int]:
+        later_words = [self.word_bits] * (self.window - 1)
+        return [self.word_bits - self.band_bits, *later_words, self.label_bits]
 
     @cached_property
     def places(self) -> list[tuple[int, int]]:
-        """For each digit, which integer holds it and its place value there."""
-        capacity = 2**64 if prod(self.bases) <= 2**64 else _ONE_PASS
-        columns: list[list[int]] = [[]]
-        for base in self.bases:
-            if prod(columns[-1]) * base > capacity:
+        """For each field, which integer holds it and its shift there. The first has the bigram."""
+        capacity = 64 if sum(self.widths) <= 64 else _ONE_PASS_BITS
+        columns = [self.widths[:2]]
+        for width in self.widths[2:]:
+            if sum(columns[-1]) + width > capacity:
                 columns.append([])
-            columns[-1].append(base)
+            columns[-1].append(width)
         return [
-            (column, prod(held[place + 1 :]))
+            (column, sum(held[place + 1 :]))
             for column, held in enumerate(columns)
             for place in range(len(held))
         ]
 
-    @property
-    def shard_unit(self) -> int:
-        """Shards are ranges of the first integer. Multiples of this divide no bigram."""
-        column, place_value = self.places[1]
-        return place_value if column == 0 else 1
+    def band_of(self, first_words: Keys) -> Ints:
+        return (first_words >> self.widths[0]).astype(np.min_scalar_type(2**self.band_bits - 1))
 
-    def pack(self, digits: list[Keys]) -> list[Keys]:
+    def bigram_start(self, keys: Keys) -> Keys:
+        """The least first integer that has the same bigram as each of these."""
+        return keys >> self.places[1][1] << self.places[1][1]
+
+    def pack(self, fields: list[Keys]) -> list[Keys]:
         keys: list[Keys] = []
-        for values, (column, _), base in zip(digits, self.places, self.bases, strict=True):
+        for values, (column, _), width in zip(fields, self.places, self.widths, strict=True):
             if column == len(keys):
                 keys.append(values.astype(np.uint64))
             else:
-                keys[column] *= np.uint64(base)
-                keys[column] += values
+                keys[column] <<= width
+                keys[column] |= values
         return keys
 
-    def unpack(self, keys: list[Keys], digit: int) -> Ints:
-        (column, place_value), base = self.places[digit], self.bases[digit]
-        values = _divided(keys[column], place_value)
-        if _is_power_of_2(base):
-            values &= np.uint64(base - 1)
-        else:
-            values -= values // np.uint64(base) * np.uint64(base)
-        return values.astype(np.int32)
+    def unpack(self, keys: list[Keys], field: int, band: int = 0) -> Ints:
+        (column, shift), width = self.places[field], self.widths[field]
+        values = (keys[column] >> shift).astype(np.int32)
+        values &= 2**width - 1
+        if band and field == 0:
+            values |= band << width
+        return values
 
     def ends_gram(self, keys: list[Keys], n: int) -> Flags:
         """Whether each of these sorted rows is the last of its n-gram."""
-        column, place_value = self.places[n - 1]
-        leading = _divided(keys[column], place_value)
+        column, shift = self.places[n - 1]
+        leading = keys[column] >> shift
         last = np.ones(len(leading), bool)
         np.not_equal(leading[1:], leading[:-1], out=last[:-1])
         for key in keys[:column]:
@@ -89,19 +93,5 @@ class Layout:
         return last
 
     @staticmethod
-    def digits_in_text_order(n: int) -> list[int]:
+    def fields_in_text_order(n: int) -> list[int]:
         return [*range(n - 1, 1, -1), 0, 1]
-
-
-def _divided(keys: Keys, divisor: int) -> Keys:
-    return (
-        keys >> divisor.bit_length() - 1 if _is_power_of_2(divisor) else keys // np.uint64(divisor)
-    )
-
-
-def _next_power_of_2(number: int) -> int:
-    return 1 << (number - 1).bit_length()
-
-
-def _is_power_of_2(number: int) -> bool:
-    return number.bit_count() == 1

@@ -15,6 +15,7 @@ from lmstore.schema.methods import methods
 from lmstore.storage.connection import value
 
 IN_VOCABULARY = f"(train_count > 0 or w1 = {UNKNOWN})"
+_NGRAMS_PER_PART = 50_000_000
 
 
 class Estimator:
@@ -61,15 +62,16 @@ class Estimator:
     def evaluate_each(self, splits: Sequence[str]) -> list[Evaluation]:
         self._check_can_evaluate(splits)
         is_read = " or ".join(["train_count > 1", *(f"{split}_count > 0" for split in splits)])
-        for part in parts_of(self.session, self.order, is_read):
+        for part in parts_of(self.session, self.order, _NGRAMS_PER_PART, is_read):
             into = (
                 "insert into part_sums"
                 if part.start
                 else "create or replace temp table part_sums as"
             )
+            ids = "null, null" if part == WHOLE else f"{part.start}, {part.stop - 1}"
             self.session.execute(f"""
                 {into}
-                from lm_split_sums({self._scoring(splits)}, {part.start}, {part.stop - 1})
+                from lm_split_sums({self._scoring(splits)}, {ids})
                 where {self._is_this_model}
             """)
         rows = self.session.execute(f"from lm_summaries('part_sums', {self._given})").fetchall()

@@ -9,25 +9,29 @@ from itertools import pairwise
 from duckdb import DuckDBPyConnection
 
 from lmstore.schema import LAST_ID
-from lmstore.storage.connection import value
 
 WHOLE = range(LAST_ID + 1)
 
 _BYTES_PER_WORD = 56
 """The memory that a query needs for each word of each n-gram in its part."""
-_QUICKEST_SIZE = 4_000_000
-"""Larger parts make larger hash tables, which are slower to search."""
-_ENOUGH_PARTS = 32
+_ENOUGH_PARTS = 100
 """Each part reads all the unigrams and contexts again, so more parts than this do not pay."""
 
 
-def parts_of(session: DuckDBPyConnection, order: int, condition: str = "true") -> list[range]:
-    """Each has about as many of the n-grams that meet the condition."""
+def parts_of(
+    session: DuckDBPyConnection, order: int, size: int, condition: str = "true"
+) -> list[range]:
+    """Each has about `size` of the n-grams that meet the condition, if memory allows."""
     lengths = range(2, order + 1)
-    total = sum(value(session, f"select count(*) from lm_counts_{n}") for n in lengths)
-    memory = value(session, "select parse_formatted_bytes(current_setting('memory_limit'))")
-    size = min(memory // (_BYTES_PER_WORD * order), max(_QUICKEST_SIZE, total // _ENOUGH_PARTS))
-    if total <= size:
+    [(memory, tokens)] = session.execute("""
+        select
+            parse_formatted_bytes(current_setting('memory_limit')),
+            sum(train_count::bigint + dev_count + test_count)
+        from lm_counts_1
+    """).fetchall()
+    most_ngrams = tokens * len(lengths)
+    size = min(max(size, most_ngrams // _ENOUGH_PARTS), memory // (_BYTES_PER_WORD * order))
+    if most_ngrams <= size:
         return [WHOLE]
     sizes = " union all ".join(
         f"select w{n - 1} as word_id, count(*) as ngrams from lm_counts_{n} "

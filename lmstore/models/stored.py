@@ -41,6 +41,7 @@ _TOKENS_PER_QUERY = 1_000_000
 """Making the whole model takes about as long as one query for each so many tokens of train."""
 _QUERIES_PER_SENTENCE = 25
 _BATCH = 500_000
+_NGRAMS_PER_PART = 4_000_000
 
 
 class _Words(NamedTuple):
@@ -242,7 +243,7 @@ class StoredModel(Model):
     def _parts(self, cuts: Sequence[int]) -> Iterator[str]:
         # DuckDB's threads otherwise stop whenever a batch is being handed over.
         self.estimator.session.execute("set streaming_buffer_size = '16MB'")
-        parts = parts_of(self.estimator.session, self.order)
+        parts = parts_of(self.estimator.session, self.order, _NGRAMS_PER_PART)
         for done, part in enumerate(parts):
             progress("Estimating", done / len(parts))
             yield self.estimator.backoff_rows(part, prune=cuts)

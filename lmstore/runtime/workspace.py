@@ -69,7 +69,7 @@ class HeldColumns:
         if not isinstance(self.place, Path):
             return self.place[column][start:stop]
         keys = np.empty(stop - start, np.uint64)
-        with open(self.place, "rb") as file:
+        with open(self.place, "rb", buffering=0) as file:
             file.seek((column * self.rows + start) * keys.itemsize)
             if file.readinto(keys.data) != keys.nbytes:
                 raise OSError(errno.EIO, "a scratch file was cut short", str(self.place))

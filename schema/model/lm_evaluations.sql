@@ -93,5 +93,5 @@ where (select train_count > 0 from lm_counts_1 where w1 = {{ END }});
 
 -- The same, from the counts. `method` is as in lm_models.
 create or replace macro lm_evaluations(in_splits, highest_order, method, given) as table
-with split_sums as (from lm_split_sums(in_splits, highest_order, method, given, 0, {{ LAST_ID }}))
+with split_sums as (from lm_split_sums(in_splits, highest_order, method, given, null, null))
 from lm_summaries('split_sums', given);

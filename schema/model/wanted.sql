@@ -1,5 +1,8 @@
 {# The sets of n-grams that lm_models is run on. Only here do unknown words become <unk>. #}
 {% set whole = [0] * order %}
+{% macro in_part(place) -%}
+{{ "(first_id is null or w%d between first_id and last_id)" % place if place else "true" }}
+{%- endmacro %}
 
 -- One row if train has <unk> itself and also lacks some of the store's words, and otherwise none.
 -- ids[word_id + 1] is <unk> for those words, and the same id for the others. Without that row, unknown
@@ -17,7 +20,7 @@ having count(*) > 0;
 -- The rows of lm_models for the n-grams of some splits. A large model is taken in parts: each has the
 -- n-grams whose context ends in a word from `first_id` to `last_id`, and the first has the unigrams.
 create or replace macro lm_split_models(
-    in_splits, highest_order, method, given, first_id := 0, last_id := {{ LAST_ID }}
+    in_splits, highest_order, method, given, first_id := null, last_id := null
 ) as table
 with mapping as (from lm_unknown_mapping())
 {% for n in orders %}
@@ -41,21 +44,15 @@ with mapping as (from lm_unknown_mapping())
         and ({{ in_those_splits }}{% for w in words(1, n) %} or {{ w }} = {{ UNKNOWN }}{% endfor %})
     group by all
 )
-, needed_{{ n }} as (
-    from held_{{ n }}
-    {% if n > 1 %}
-    where w{{ n - 1 }} between first_id and last_id or {{ n }} < highest_order and w{{ n }} between first_id and last_id
-    {% endif %}
-)
-{% set in_part = "w%d between first_id and last_id" % (n - 1) if n > 1 else "true" %}
-, wanted_{{ n }} as (from needed_{{ n }} where {{ in_part }})
-, stored_{{ n }} as (from lm_ngrams_{{ n }}() where {{ in_part }})
+, needed_{{ n }} as (from held_{{ n }} where {{ in_part(n - 1) }} or {{ n }} < highest_order and {{ in_part(n) }})
+, wanted_{{ n }} as (from needed_{{ n }} where {{ in_part(n - 1) }})
+, stored_{{ n }} as (from lm_ngrams_{{ n }}() where {{ in_part(n - 1) }})
 {% if n < order %}
-, contexts_{{ n }} as (from needed_{{ n }} where w{{ n }} between first_id and last_id)
+, contexts_{{ n }} as (from needed_{{ n }} where {{ in_part(n) }})
 {% endif %}
 {% endfor %}
 from lm_models('wanted', 'contexts', 'stored', highest_order, method, given, {{ whole }})
-where first_id = 0 or length > 1;
+where coalesce(first_id, 0) = 0 or length > 1;
 
 -- The rows of lm_models for the n-grams of a relation of lm_predictions.
 create or replace macro lm_text_models(predicted, highest_order, method, given) as table
