@@ -114,4 +114,4 @@ def _grew_from(file: Found, source: Source) -> bool:
     size = size_in(source.stamp)
     if not (file.real_path and 0 < size < file.size and file.hashed()):
         return False
-    return hash_of(file.content.open, size, first=size) == source.content_hash
+    return hash_of(file.content.open, first=size) == source.content_hash

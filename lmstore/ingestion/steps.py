@@ -8,6 +8,7 @@ from duckdb import DuckDBPyConnection
 
 from lmstore.errors import LmstoreError
 from lmstore.ingestion.job import Job
+from lmstore.ingestion.numbering import numbering
 from lmstore.ingestion.plan import Plan
 from lmstore.ingestion.reading import Text
 from lmstore.ingestion.recounting import (
@@ -18,7 +19,7 @@ from lmstore.ingestion.recounting import (
 )
 from lmstore.ingestion.request import Summary
 from lmstore.ingestion.tokenizing import Tokenized, tokenize_text
-from lmstore.ingestion.writing import write_catalog, write_documents
+from lmstore.ingestion.writing import NewSentences, write_catalog, write_documents
 from lmstore.schema import HELD_OUT, SPLITS
 from lmstore.storage.bulk import insert_records
 from lmstore.storage.connection import value
@@ -81,10 +82,24 @@ def begin_draft(job: Job, plan: Plan) -> DuckDBPyConnection:
 
 
 def fill_draft(job: Job, plan: Plan, tokenized: Tokenized) -> Counted:
-    connection, text, is_new = job.draft.connection, tokenized.text, plan.before.header is None
-    write_catalog(connection, plan)
-    _write_findings(connection, text)
-    new = write_documents(connection, tokenized, plan.settings, job.draft.budget.threads)
+    connection = job.draft.connection
+    with numbering(connection, tokenized) as words:
+        write_catalog(connection, plan)
+        _write_findings(connection, tokenized.text)
+        new = write_documents(connection, tokenized, words, plan.settings, job.draft.budget.threads)
+        _settle_documents(connection, plan, tokenized.text, new)
+        words.store_ids.result()
+    patched_tokens = update_counts(connection, new, job.workspace)
+    forget_unused_words(connection)
+    plan.notes += _notes_on_splits(plan)
+    return Counted(plan, True, new.first_id, patched_tokens)
+
+
+def _settle_documents(
+    connection: DuckDBPyConnection, plan: Plan, text: Text, new: NewSentences
+) -> None:
+    """Decides which documents count, and in which splits."""
+    is_new = plan.before.header is None
     if is_new and not value(connection, "select sum(tokens) from lm_documents"):
         raise LmstoreError(
             "the input holds no sentence, so no store was made: name files that have text"
@@ -100,10 +115,6 @@ def fill_draft(job: Job, plan: Plan, tokenized: Tokenized) -> Counted:
     if plan.has_ids or not is_new:
         run_script(connection, "retire_documents")
     place_documents(connection, plan, new)
-    patched_tokens = update_counts(connection, new, job.workspace)
-    forget_unused_words(connection)
-    plan.notes += _notes_on_splits(plan)
-    return Counted(plan, True, new.first_id, patched_tokens)
 
 
 def publish(job: Job, counted: Counted) -> Summary:

@@ -110,7 +110,7 @@ def _stored(
     for rows in batches(session, _STORED.format(condition), 50_000):
         ids, offsets = from_lists(rows["word_ids"])
         used = pa.array(ids).dictionary_encode()
-        word_hashes = hash_words(new.stored_words.take(used.dictionary))
+        word_hashes = hash_words(new.words.stored_words.take(used.dictionary))
         hashes = hash_sentences(word_hashes, as_lists(used.indices, offsets))
         columns = {name: rows[name] for name in ("document_id", "position", "hashed_split")}
         yield pa.record_batch(

@@ -1,29 +1,26 @@
-"""Writes the sources, documents, words and sentences of a plan into the draft."""
+"""Writes the sources, documents and sentences of a plan into the draft."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
 from lmstore.errors import LmstoreError
+from lmstore.ingestion.numbering import Numbering
 from lmstore.ingestion.plan import Plan
 from lmstore.ingestion.tokenizing import Tokenized
 from lmstore.runtime.arrays import Flags, Ints, Keys, as_lists, from_lists, places_in_runs
 from lmstore.runtime.workspace import Held
-from lmstore.schema import LAST_ID
 from lmstore.settings import Settings
-from lmstore.storage.bulk import Appender, insert, insert_records, stored_words
+from lmstore.storage.bulk import Appender, insert, insert_records
 from lmstore.storage.catalog import Rejection, Source
 from lmstore.storage.places import Places
 from lmstore.storage.upkeep import LAST_DOCUMENT, next_number, note
 from lmstore.text.hashing import hashed_splits, mix, place_weights
 
-MAX_WORDS = LAST_ID + 1
 MAX_POSITION = 2**31 - 1
-_WORDS_PER_MERGE = 2_000_000
 _PATHS = ("relative_path", "absolute_path")
 
 
@@ -74,10 +71,8 @@ class NewSentences:
     """The sentences of the documents just written. They are stored while they are being counted."""
 
     settings: Settings
-    stored_words: pa.LargeStringArray
-    """By id, as they were before."""
-    batches: list[tuple[Ints, Held]]
-    """Each with the store's id for each of the batch's own word ids."""
+    words: Numbering
+    batches: list[Held]
     first_id: int
     """That of the first document. The others follow, with gaps for those that were left out."""
     document_hashes: Keys
@@ -91,7 +86,7 @@ class NewSentences:
     ) -> Iterator[pa.RecordBatch]:
         """The places, `tokens` and `hash` of those in some documents, whose hash passes a test."""
         seen = np.zeros(len(wanted), np.int64)
-        for _, held in self.batches:
+        for held in self.batches:
             rows = held.read()
             documents, hashes = rows["document"].to_numpy(), rows["hash"].to_numpy()
             if (is_wanted := wanted[documents]).any():
@@ -104,10 +99,9 @@ class NewSentences:
     def rows(self, wanted: Flags) -> Iterator[pa.RecordBatch]:
         """Rows of lm_sentences. This can be done once."""
         seen = np.zeros(len(wanted), np.int64)
-        self.batches.reverse()
+        by_batch = self.words.store_ids.result()
         while self.batches:
-            store_ids, held = self.batches.pop()
-            rows = held.take()
+            store_ids, rows = by_batch.pop(0), self.batches.pop(0).take()
             documents, (ids, offsets) = rows["document"].to_numpy(), from_lists(rows["word_ids"])
             columns = self._placed(documents, _positions(documents, seen), rows["hash"].to_numpy())
             rows = pa.record_batch({**columns, "word_ids": as_lists(store_ids.take(ids), offsets)})
@@ -124,11 +118,14 @@ class NewSentences:
 
 
 def write_documents(
-    connection: DuckDBPyConnection, tokenized: Tokenized, settings: Settings, threads: int
+    connection: DuckDBPyConnection,
+    tokenized: Tokenized,
+    words: Numbering,
+    settings: Settings,
+    threads: int,
 ) -> NewSentences:
     text = tokenized.text
     first_id = next_number(connection, LAST_DOCUMENT, text.document_count)
-    vocabulary = stored_words(connection)
     kept = ~np.isin(text.source_ids(), list(text.failures))
     sentences, tokens, hashes = _document_totals(tokenized)
     columns = {
@@ -146,8 +143,9 @@ def write_documents(
                 rows = rows.append_column(name, pa.array(column[part]))
             rows = rows.append_column("repeated", pa.repeat(False, len(rows)))
             appender.append("lm_documents", _only(rows, kept[part]))
-        batches = list(_with_store_ids(vocabulary, tokenized, appender))
-    return NewSentences(settings, vocabulary, batches, first_id, hashes)
+    # Each batch is freed as it is used, so only one list may have it.
+    batches, tokenized.batches = [held for _, held in tokenized.batches], []
+    return NewSentences(settings, words, batches, first_id, hashes)
 
 
 def _only(rows: pa.RecordBatch, kept: Flags) -> pa.RecordBatch:
@@ -178,41 +176,3 @@ def _positions(documents: Ints, seen: Ints) -> Ints:
     positions = places_in_runs(offsets) + seen[documents]
     seen[documents[offsets[:-1]]] += np.diff(offsets)
     return positions
-
-
-def _with_store_ids(
-    vocabulary: pa.LargeStringArray, tokenized: Tokenized, appender: Appender
-) -> Iterator[tuple[Ints, Held]]:
-    """Each batch of sentences, with the store's id for each of the batch's words.
-
-    New words are added to lm_words. Ids are never reused, and a forgotten word is NULL.
-    """
-    waiting, tokenized.batches = tokenized.batches[::-1], []
-    while waiting:
-        group, size = [], 0
-        while waiting and size < max(_WORDS_PER_MERGE, len(vocabulary)):
-            own_words, sentences = waiting.pop()
-            group.append((own_words.take()["word"].cast(pa.large_string()), sentences))
-            size += len(group[-1][0])
-        encoded = pa.concat_arrays([own for own, _ in group]).dictionary_encode()
-        ids = _places_in(vocabulary, encoded.dictionary)
-        new_words = encoded.dictionary.filter(ids < 0)
-        if len(vocabulary) + len(new_words) > MAX_WORDS:
-            raise LmstoreError(f"the vocabulary is over the limit of {MAX_WORDS:,} words")
-        ids[ids < 0] = new_ids = np.arange(len(new_words), dtype=np.int32) + len(vocabulary)
-        appender.append("lm_words", pa.record_batch({"word_id": new_ids, "word": new_words}))
-        vocabulary = pa.concat_arrays([vocabulary, new_words])
-
-        store_ids, start = ids.take(encoded.indices.to_numpy()), 0
-        for own, sentences in group:
-            yield store_ids[start : (start := start + len(own))], sentences
-
-
-def _places_in(vocabulary: pa.LargeStringArray, words: pa.LargeStringArray) -> Ints:
-    """Each word's id, or -1. A hash table is slow to build, so it is of the shorter list."""
-    if len(vocabulary) < len(words):
-        return pc.index_in(words, vocabulary).fill_null(-1).to_numpy().copy()
-    places = pc.index_in(vocabulary, words).fill_null(-1).to_numpy()
-    ids = np.full(len(words), -1, np.int32)
-    ids[places[places >= 0]] = np.flatnonzero(places >= 0)
-    return ids

@@ -17,6 +17,7 @@ from lmstore.sources.inputs import Input
 
 UNSETTLED = "unsettled"
 """Starts a stamp that may stay the same although the content changes."""
+_BLOCK = 100_000
 
 
 @dataclass(slots=True)
@@ -54,7 +55,7 @@ class Found:
         """Its SHA-256. If that cannot be had, `problem` says why."""
         if not self.content_hash and not self.problem:
             try:
-                self.content_hash = hash_of(self.content.open, self.size)
+                self.content_hash = hash_of(self.content.open)
             except UnreadableSource as error:
                 self.problem = str(error)
         return self.content_hash
@@ -68,7 +69,7 @@ class Found:
                 return False
         except OSError:
             return True
-        return hash_of(self.content.open, self.size) != self.content_hash
+        return hash_of(self.content.open) != self.content_hash
 
 
 @dataclass
@@ -103,13 +104,11 @@ def is_hidden(inner_path: str) -> bool:
     return any(name.startswith((".", "~$")) or is_marker(name) for name in inner_path.split("/"))
 
 
-def hash_of(opener: Callable[[], IO[bytes]], size: int, first: int = sys.maxsize) -> str:
+def hash_of(opener: Callable[[], IO[bytes]], first: int = sys.maxsize) -> str:
     digest = hashlib.sha256()
-    # Few and large reads, since each must wait for the interpreter while libraries are loading.
-    most = min(max(size, 1 << 16), 1 << 23)
     try:
         with opener() as file:
-            while block := file.read(min(first, most)):
+            while block := file.read(min(first, _BLOCK)):
                 digest.update(block)
                 first -= len(block)
     except OSError as error:
