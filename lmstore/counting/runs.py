@@ -13,7 +13,8 @@ from lmstore.runtime.arrays import Ints, Keys, from_lists, sorting_order
 from lmstore.runtime.workspace import HeldColumns, Workspace
 from lmstore.schema import END, START
 
-_RUN_ROWS = 1_000_000
+_RUN_ROWS = 3_000_000
+_MEMORY_PER_RUN_ROW = 400
 _SHARD_ROWS = 400_000
 _MOST_SHARD_ROWS = 3_000_000
 _LEAST_SLICE_ROWS = 2048
@@ -72,9 +73,12 @@ class Shard:
 def sorted_runs(
     sentences: Iterable[pa.RecordBatch], layout: Layout, workspace: Workspace
 ) -> list[Run]:
+    budget = workspace.budget
+    rows = min(_RUN_ROWS, budget.memory // budget.threads // _MEMORY_PER_RUN_ROW)
+    batches = _in_run_sizes(sentences, rows)
     return [
         Run(workspace.hold_columns(keys), band_starts, keys[0][::_SAMPLE_STEP].copy())
-        for keys, band_starts in workspace.map(partial(sort_run, layout), _in_run_sizes(sentences))
+        for keys, band_starts in workspace.map(partial(sort_run, layout), batches)
     ]
 
 
@@ -152,10 +156,10 @@ def _sorted(keys: list[Keys], by: int) -> list[Keys]:
     return [key.take(order) for key in keys]
 
 
-def _in_run_sizes(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _in_run_sizes(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.RecordBatch]:
     for batch in batches:
         offsets = batch["word_ids"].offsets.to_numpy()
         tokens = offsets[-1] - offsets[0]
-        marks = np.linspace(offsets[0], offsets[-1], tokens // _RUN_ROWS + 2)
+        marks = np.linspace(offsets[0], offsets[-1], tokens // rows + 2)
         for start, stop in pairwise(np.unique(np.searchsorted(offsets, marks))):
             yield batch[start:stop]
