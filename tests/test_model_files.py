@@ -35,6 +35,16 @@ def test_a_file_answers_as_its_store_does(make_store, tmp_path, smoothing, order
     assert filed.generate(20, seed=1) == stored.generate(20, seed=1)
     assert filed.probability("Sam", "<s> I am") == approx(stored.probability("Sam", "<s> I am"))
     assert f"order {order}, {smoothing}" in repr(filed)
+    filed.export(tmp_path / "b.lm")
+    for copy in (filed, lmstore.load_model(tmp_path / "b.lm"), pickle.loads(pickle.dumps(filed))):
+        for context in ("", "am", "I am"):
+            assert copy.probability("Sam", context) == approx(stored.probability("Sam", context))
+
+
+def test_a_pruned_file_answers_a_short_context_with_a_lower_order(make_store, tmp_path):
+    store = make_store(SAM)
+    store.export(tmp_path / "a.lm", smoothing="laplace", max_ngrams=30)
+    assert lmstore.load_model(tmp_path / "a.lm").probability("Sam", "am") == approx(2 / 14)
 
 
 def test_a_file_holds_its_text_settings(make_store, tmp_path):

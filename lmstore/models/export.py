@@ -95,9 +95,15 @@ def model_file(
             yield file
 
 
-def write_model(file: IO[bytes], path: str, mapped: lmfile.Mapped, threads: int) -> Exported:
+def write_model(
+    file: IO[bytes], path: str, models: Iterator[lmfile.Mapped], threads: int
+) -> Exported:
+    """The first model. A .lm file also holds the rest, which answer for its short contexts."""
+    mapped = next(models)
     if is_lm(path):
         lmfile.write(file, mapped.description, mapped.arrays)
+        for lower in models:
+            lmfile.append(file, lower)
     else:
         _write_arpa(file, mapped.arrays, threads)
     return exported(path, mapped)

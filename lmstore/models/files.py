@@ -12,6 +12,7 @@ from lmstore.models.model import Model
 from lmstore.models.sentences import is_pretokenized
 from lmstore.readers.decoding import readable
 from lmstore.readers.formats import open_binary
+from lmstore.schema.methods import methods
 from lmstore.settings import Settings
 
 
@@ -25,7 +26,10 @@ class FileModel(Model):
         self.path, self.threads, self._mapped = path, threads, mapped
         self.description, self.order = mapped.description, mapped.arrays.order
         self._place = path.resolve() if on_disk else None
-        self.lower_orders: dict[int, Model] = {}
+        self.lower_orders: dict[int, Model] = {
+            each.arrays.order: FileModel(path, each, threads, on_disk=False)
+            for each in mapped.following
+        }
 
     def __repr__(self) -> str:
         return f"{super().__repr__()[:-1]}, {sum(self._mapped.arrays.sizes):,} n-grams>"
@@ -33,7 +37,7 @@ class FileModel(Model):
     def __reduce__(self) -> tuple[Any, ...]:
         content = self._place or bytes(self._mapped.content)
         saved = self.path, content, self._mapped.checksum, self.description, self.threads
-        return _unpickled, saved, {"lower_orders": self.lower_orders}
+        return _unpickled, saved, None if self._place else {"lower_orders": self.lower_orders}
 
     @property
     def lexicon(self) -> Lexicon:
@@ -43,7 +47,16 @@ class FileModel(Model):
         return self._mapped
 
     def _of_order(self, order: int) -> Model:
+        method = methods().get(self.smoothing)
+        if method and method.top_order_only and order not in self.lower_orders:
+            raise LmstoreError(
+                f"{self.path} lacks its model of order {order}, which {self.smoothing} needs for "
+                "this context: export it again"
+            )
         return self.lower_orders.get(order, self)
+
+    def _lower_models(self) -> list[Model]:
+        return list(self.lower_orders.values())
 
 
 def open_model_file(path: Path, text: dict[str, Any], threads: int) -> FileModel:
@@ -51,8 +64,12 @@ def open_model_file(path: Path, text: dict[str, Any], threads: int) -> FileModel
     on_disk = lmfile.is_lm_file(path)
     try:
         mapped = _lm_file(path) if on_disk else _arpa_file(path, threads)
+        return FileModel(path, _with_settings(mapped, path, text), threads, on_disk)
     except UnreadableSource as error:
         raise LmstoreError(f"{path}: {error}") from error
+
+
+def _with_settings(mapped: lmfile.Mapped, path: Path, text: dict[str, Any]) -> lmfile.Mapped:
     if own := mapped.description.settings:
         for name, value in text.items():
             if value != getattr(own, name):
@@ -62,7 +79,7 @@ def open_model_file(path: Path, text: dict[str, Any], threads: int) -> FileModel
                 )
     elif text and not is_pretokenized(settings := Settings(**text)):
         mapped = replace(mapped, description=replace(mapped.description, settings=settings))
-    return FileModel(path, mapped, threads, on_disk)
+    return mapped
 
 
 def looks_like_model(path: Path) -> bool:

@@ -1,9 +1,14 @@
-"""The .lm file: a preamble, a model's arrays, and a JSON index that also describes the model."""
+"""The .lm file: a preamble, a model's arrays, and a JSON index that also describes the model.
+
+A method that has no lower orders of its own is followed by its model of each, in the same form.
+"""
 
 import json
 import mmap
 import os
+import shutil
 import struct
+import tempfile
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -55,6 +60,15 @@ class Mapped:
     description: Description
     arrays: BackoffArrays
     content: memoryview
+    """From its start to the end of the file."""
+
+    @property
+    def following(self) -> list["Mapped"]:
+        start = _aligned(_PREAMBLE.unpack_from(self.content)[3])
+        if start >= len(self.content):
+            return []
+        model = parsed(self.content[start:])
+        return [model, *model.following]
 
     @property
     def checksum(self) -> int:
@@ -114,7 +128,7 @@ class Writer:
         self._file.flush()
 
     def _reserve(self, name: str, dtype: str, length: int) -> None:
-        offset = self._end + -self._end % _ALIGNMENT
+        offset = _aligned(self._end)
         self._arrays[name] = {"dtype": dtype, "offset": offset, "length": 0}
         self._end = offset + length * np.dtype(dtype).itemsize
 
@@ -135,6 +149,16 @@ def write(file: IO[bytes], description: Description, arrays: BackoffArrays) -> N
     writer = Writer(file, arrays.lexicon, arrays.unigrams, arrays.sizes[1:], SINGLE)
     writer.append(arrays.levels)
     writer.finish(description, arrays.log2_unseen_backoff)
+
+
+def append(file: IO[bytes], model: Mapped) -> None:
+    """Writes another model after those that the file has."""
+    with tempfile.TemporaryFile(prefix="lmstore-") as own:
+        write(own, model.description, model.arrays)
+        own.seek(0)
+        file.seek(_aligned(file.seek(0, os.SEEK_END)))
+        shutil.copyfileobj(own, file)
+    file.flush()
 
 
 def is_lm_file(path: str | os.PathLike[str]) -> bool:
@@ -194,9 +218,13 @@ def _index_of(content: memoryview) -> dict[str, Any]:
         )
     if len(content) < size:
         raise _damaged(f"it is cut short, at {len(content):,} of its {size:,} bytes")
-    if zlib.crc32(content[start:]) != checksum:
+    if zlib.crc32(content[start:size]) != checksum:
         raise _damaged("its index fails its checksum")
-    return json.loads(bytes(content[start:]))
+    return json.loads(bytes(content[start:size]))
+
+
+def _aligned(offset: int) -> int:
+    return offset + -offset % _ALIGNMENT
 
 
 def _damaged(problem: str) -> UnreadableSource:

@@ -155,7 +155,7 @@ class Mixture(Scorer):
         name, inputs = os.fspath(path), [model.path for model in self.models]
         with model_file(name, replace, self.description, inputs, max_ngrams) as file:
             model = pruned(self._merged(), max_ngrams, self.threads)
-            return write_model(file, name, model, self.threads)
+            return write_model(file, name, iter([model]), self.threads)
 
     def score_ids(self, ids: Ints) -> tuple[Floats, Ints]:
         probabilities, matched = self._by_model(ids)

@@ -155,8 +155,9 @@ class Model(Scorer):
             )
         name = os.fspath(path)
         with model_file(name, replace, self.description, [self.path], max_ngrams) as file:
-            model = pruned(self.whole(), max_ngrams, self.threads)
-            return write_model(file, name, model, self.threads)
+            models = (each.whole() for each in (self, *self._lower_models()))
+            smaller = (pruned(model, max_ngrams, self.threads) for model in models)
+            return write_model(file, name, smaller, self.threads)
 
     def score_ids(self, ids: Ints) -> tuple[Floats, Ints]:
         return self._arrays_for(ids).score(ids)
@@ -174,6 +175,10 @@ class Model(Scorer):
     def _of_order(self, order: int) -> "Model":
         """The model that answers for a context of fewer words than the order asks for."""
         return self
+
+    def _lower_models(self) -> Sequence["Model"]:
+        """All those that answer for short contexts, if the method has no lower orders."""
+        return []
 
     def _in_context(self, context: Context) -> tuple["Model", list[int]]:
         tokens = self._split(context) if isinstance(context, str) else list(context)

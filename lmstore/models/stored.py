@@ -127,22 +127,27 @@ class StoredModel(Model):
         max_ngrams: int | None = None,
     ) -> "Exported":
         from lmstore.models.export import exported, is_lm, model_file, write_model
-        from lmstore.models.pruning import cut_offs, pruned
+        from lmstore.models.pruning import cut_offs
 
         name, cuts = os.fspath(path), cut_offs(prune, self.order)
         described, threads = self.description, self.threads
+        lower = self._lower_models()
         with model_file(name, replace, described, [self.path], max_ngrams, bool(cuts)) as file:
-            if is_lm(name) and max_ngrams is None and (cuts or not self._whole):
+            if is_lm(name) and max_ngrams is None and not lower and (cuts or not self._whole):
                 with self._session():
                     build(file, self._source(cuts), described, threads, lmfile.SINGLE)
                 return exported(name, lmfile.mapped(file))
-            if cuts:
-                with self._session():
-                    model = built(self._source(cuts), described, threads)
-            else:
-                model = self.whole()
-            model = pruned(model, max_ngrams, threads, partial(self._counts, cuts))
-            return write_model(file, name, model, threads)
+            models = (each._pruned(cuts, max_ngrams) for each in (self, *lower))
+            return write_model(file, name, models, threads)
+
+    def _pruned(self, cuts: Sequence[int], max_ngrams: int | None) -> lmfile.Mapped:
+        from lmstore.models.pruning import pruned
+
+        with self._session():
+            model = (
+                built(self._source(cuts), self.description, self.threads) if cuts else self.whole()
+            )
+        return pruned(model, max_ngrams, self.threads, partial(self._counts, cuts))
 
     def _arrays_for(self, context_ids: Any) -> BackoffArrays:
         if self._partial and self._whole is None:
@@ -167,7 +172,6 @@ class StoredModel(Model):
         return FileModel(self.path, self.whole(), self.threads, on_disk=False)
 
     def _lower_models(self) -> list["StoredModel"]:
-        """The models that answer for short contexts, if the method has no lower orders."""
         return [each for each in map(self._of_order, range(1, self.order)) if each is not self]
 
     def _of_order(self, order: int) -> "StoredModel":
