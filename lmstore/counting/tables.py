@@ -20,6 +20,15 @@ def sentences_in(connection: DuckDBPyConnection, relation: str) -> Iterator[pa.R
     )
 
 
+def create_counts(session: DuckDBPyConnection, prefix: str, order: int, tally: Tally) -> None:
+    """Empty count tables outside the store. The prefix begins with their database."""
+    for suffix, (n, counts) in tally.tables(order).items():
+        columns = [f"{word} integer" for word in word_columns(n)]
+        columns += [f"{count} uinteger" for count in counts]
+        kind = "temp table" if prefix.startswith("temp.") else "table"
+        session.execute(f"create or replace {kind} {prefix}_{suffix} ({', '.join(columns)})")
+
+
 def fill_counts(
     sessions: Sequence[DuckDBPyConnection],
     prefix: str,
@@ -44,10 +53,7 @@ def count_temporarily(
     tally: Tally = BY_SPLIT,
 ) -> None:
     """The same into temporary tables, which only this connection sees."""
-    for suffix, (n, counts) in tally.tables(order).items():
-        columns = [f"{word} integer" for word in word_columns(n)]
-        columns += [f"{count} uinteger" for count in counts]
-        connection.execute(f"create or replace temp table {prefix}_{suffix} ({', '.join(columns)})")
+    create_counts(connection, f"temp.{prefix}", order, tally)
     for name in (f"{prefix}_{n}" for n in range(2, order + 1)):
         connection.execute(
             f"create or replace temp view {name} as "

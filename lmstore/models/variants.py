@@ -11,9 +11,9 @@ from contextlib import contextmanager
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from lmstore.counting.tables import count_temporarily, fill_counts
+from lmstore.counting.tables import count_temporarily, create_counts, fill_counts
 from lmstore.runtime.workspace import Workspace
-from lmstore.schema.tally import Tally, word_columns
+from lmstore.schema.tally import Tally
 from lmstore.storage.connection import another_session
 
 
@@ -50,10 +50,7 @@ def shared_counts(
     with another_session(connection) as session:
         session.execute(f"attach ':memory:' as {database}")
         try:
-            for suffix, (n, counts) in tally.tables(order).items():
-                columns = [f"{word} integer" for word in word_columns(n)]
-                columns += [f"{count} uinteger" for count in counts]
-                session.execute(f"create table {prefix}_{suffix} ({', '.join(columns)})")
+            create_counts(session, prefix, order, tally)
             fill_counts([session], prefix, sentences, order, workspace, tally)
             yield prefix
         finally:
