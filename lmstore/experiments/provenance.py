@@ -11,7 +11,7 @@ from duckdb import DuckDBPyConnection
 from lmstore.experiments.design import Design
 from lmstore.schema import SPLITS
 from lmstore.settings import Settings
-from lmstore.storage.runs import reading_signature
+from lmstore.storage.runs import present_sources, reading_signature
 from lmstore.version import __version__
 
 _LIBRARIES = ("duckdb", "numpy", "icu4py", "pyarrow", "prefect", "pystemmer", "regex", "sqlalchemy")
@@ -20,19 +20,15 @@ _RECORDS = "select sum(record_hash)::varchar from lm_documents"
 
 def provenance(session: DuckDBPyConnection, settings: Settings, design: Design) -> dict[str, Any]:
     """The columns of `runs` that say what went in."""
-    rows = session.execute(
-        "select name, content_hash, read_options, named_split, dedupe from lm_sources "
-        "where retired_in is null order by source_id"
-    ).fetchall()
     sources = [
         {
-            "source": name,
-            "content_hash": content_hash,
-            "reading": reading_signature(options),
-            "named_split": None if split is None else SPLITS[split],
-            "dedupe": dedupe,
+            "source": source["name"],
+            "content_hash": source["content_hash"],
+            "reading": reading_signature(source["read_options"]),
+            "named_split": None if (split := source["named_split"]) is None else SPLITS[split],
+            "dedupe": source["dedupe"],
         }
-        for name, content_hash, options, split, dedupe in rows
+        for source in present_sources(session)
     ]
     versions = {
         "lmstore": __version__,

@@ -10,20 +10,22 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from lmstore.errors import LmstoreError, NoSuchRun
+from lmstore.errors import LmstoreError
 from lmstore.experiments.design import Design, load_design
 from lmstore.experiments.grid import Grid, Row
 from lmstore.experiments.provenance import provenance
 from lmstore.runtime.budget import Budget
 from lmstore.runtime.workspace import temporary_workspace
-from lmstore.storage.bulk import insert_records
-from lmstore.storage.connection import open_for_reading, records_of
+from lmstore.schema import tables
+from lmstore.storage.bookkeeping import add, read
+from lmstore.storage.connection import open_for_reading
 from lmstore.storage.draft import drafting
 from lmstore.storage.runs import (
     RunDocuments,
     has_documents,
     present_documents,
     record_documents,
+    recorded_run,
     restore_documents,
 )
 from lmstore.storage.upkeep import LAST_RUN, next_number
@@ -100,8 +102,8 @@ def record_run(store: Path, run: Run, budget: Budget) -> Run:
             run = score_models(store, load_design(json.loads(run.about["config"])), budget)
         number = {"run_id": next_number(draft.connection, LAST_RUN)}
         run = Run(number | run.about, [number | row for row in run.results], run.documents)
-        insert_records(draft.connection, "lm_runs", [run.about])
-        insert_records(draft.connection, "lm_results", run.results)
+        add(draft.connection, tables.runs, [run.about])
+        add(draft.connection, tables.results, run.results)
         record_documents(draft.connection, run.run_id, run.documents)
         draft.publish()
     return run
@@ -117,11 +119,8 @@ def reproduce(
     budget = Budget.of(memory, threads)
     session, settings = open_for_reading(Path(store), budget, _DUCKDB_SHARE)
     with session, temporary_workspace(budget) as workspace:
-        runs = session.execute("select config from lm_runs where run_id = ?", [run_id]).fetchall()
-        if not runs:
-            raise NoSuchRun(run_id)
-        config = json.loads(runs[0][0])
-        recorded = records_of(session.sql("from lm_results where run_id = ?", params=[run_id]))
+        config = json.loads(recorded_run(session, run_id)["config"])
+        recorded = read(session, tables.results.select().filter_by(run_id=run_id))
         restore_documents(session, run_id)
         fresh = Grid(session, settings, load_design(config), workspace).rows(recount=True)
     by_identity = {_identity(row): row for row in fresh}

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 from lmstore.errors import LmstoreError, UsageError
 from lmstore.ingestion.job import Job, find_changes, ingesting
 from lmstore.ingestion.plan import Plan
-from lmstore.ingestion.removal import drop_runs, drop_sources, erase_documents
+from lmstore.ingestion.removal import drop_sources, erase_documents
 from lmstore.ingestion.request import Request, SourcesRejected, Summary
 from lmstore.options import DEFAULT_WAIT, IngestOptions
 from lmstore.storage.upkeep import WITHHOLDS, run_script
@@ -74,7 +74,10 @@ def remove(
     with _revising(store, wait) as (job, plan):
         drop_sources(plan, names)
         connection = steps.begin_draft(job, plan)
-        drop_runs(connection, run_ids)
+        for run_id in dict.fromkeys(run_ids):
+            from lmstore.storage.runs import drop_run
+
+            drop_run(connection, run_id)
         erase_documents(connection, plan, record_ids)
         counted = steps.fill_draft(job, plan, steps.no_text(job, plan))
         run_script(connection, "list_fields")

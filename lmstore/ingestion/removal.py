@@ -1,4 +1,4 @@
-"""Takes sources, records and runs out of a store, and erases their text."""
+"""Takes sources and records out of a store, and erases their text."""
 
 import os
 from collections import defaultdict
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from duckdb import DuckDBPyConnection
 
 from lmstore.display import some_of
-from lmstore.errors import LmstoreError, NoSuchRun
+from lmstore.errors import LmstoreError
 from lmstore.ingestion.plan import Plan
 from lmstore.sources.addresses import is_url, local_path, without_secrets
 from lmstore.sources.found import parents
@@ -42,14 +42,6 @@ def drop_sources(plan: Plan, names: Sequence[str]) -> None:
         for folder, split in plan.named_folders.items()
         if places.isdisjoint([folder.path, *parents(folder.path)])
     }
-
-
-def drop_runs(connection: DuckDBPyConnection, run_ids: Sequence[int]) -> None:
-    for run_id in dict.fromkeys(run_ids):
-        if not connection.execute("from lm_runs where run_id = ?", [run_id]).fetchall():
-            raise NoSuchRun(run_id)
-        for table in ("lm_runs", "lm_results", "lm_run_documents", "lm_run_withheld"):
-            connection.execute(f"delete from {table} where run_id = ?", [run_id])
 
 
 def erase_documents(connection: DuckDBPyConnection, plan: Plan, record_ids: Sequence[str]) -> None:

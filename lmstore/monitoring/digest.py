@@ -7,9 +7,10 @@ from duckdb import DuckDBPyConnection
 
 from lmstore.ingestion.job import Job
 from lmstore.models.estimator import Estimator, has_text
+from lmstore.schema import tables
 from lmstore.schema.methods import DEFAULT_SMOOTHING
 from lmstore.schema.render import render
-from lmstore.storage.bulk import insert_records
+from lmstore.storage.bookkeeping import add
 from lmstore.storage.connection import open_for_reading, records_of, value
 from lmstore.storage.upkeep import run_script
 
@@ -114,7 +115,7 @@ def record_batch(job: Job, digest: Digest, ingestion_id: int) -> None:
     """Writes the digest that was just made into the draft, if the batch added text."""
     if digest.tokens:
         draft = job.draft.connection
-        insert_records(draft, "lm_batches", [{"ingestion_id": ingestion_id, **digest.row()}])
+        add(draft, tables.batches, [{"ingestion_id": ingestion_id, **digest.row()}])
         draft.execute(
             "insert into lm_new_words select ?, word_id, count from batch_new_words", [ingestion_id]
         )

@@ -6,7 +6,7 @@ from duckdb import DuckDBPyConnection
 from sqlalchemy.schema import CreateColumn, CreateTable
 
 from lmstore.schema import FORMAT_VERSION, MARKERS
-from lmstore.schema.tables import define_tables
+from lmstore.schema.tables import tables_of
 from lmstore.storage.connection import literal, value
 from lmstore.storage.definitions import add_definitions, drop_definitions
 from lmstore.storage.runs import documents_by_content, record_documents
@@ -53,7 +53,7 @@ def overlay(connection: DuckDBPyConnection, order: int, settings: Mapping[str, s
     )
     drop_definitions(connection, settings)
     stored = connection.execute(_COLUMNS, ["store"]).fetchall()
-    tables = define_tables(order).tables
+    tables = tables_of(order)
     for schema, name, columns in stored:
         table = f"{_quoted(schema)}.{_quoted(name)}"
         present = tables[name].columns if schema == "main" and name in tables else ()
@@ -73,7 +73,7 @@ def overlay(connection: DuckDBPyConnection, order: int, settings: Mapping[str, s
 def _add_tables(connection: DuckDBPyConnection, order: int) -> None:
     rows = connection.execute(_COLUMNS, ["store"]).fetchall()
     stored = {name: columns for schema, name, columns in rows if schema == "main"}
-    for name, table in define_tables(order).tables.items():
+    for name, table in tables_of(order).items():
         if name not in stored:
             connection.execute(str(CreateTable(table)))
         for column in table.columns if name in stored else ():

@@ -1,15 +1,16 @@
-"""Which documents a recorded run used. The store keeps them for as long as it keeps the run."""
+"""A recorded run, and the documents that it used. The store keeps those as long as the run."""
 
 import json
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from lmstore.display import some_of
-from lmstore.errors import LmstoreError
-from lmstore.schema import SPLITS
+from lmstore.errors import LmstoreError, NoSuchRun
+from lmstore.schema import SPLITS, tables
+from lmstore.storage.bookkeeping import execute, read, relation
 from lmstore.storage.bulk import insert, insert_records, register
 from lmstore.storage.connection import another_session, value
 from lmstore.storage.upkeep import run_script
@@ -24,6 +25,7 @@ _RANGES = """
     group by splits, island
 """
 _LISTED = "select unnest(range(first_id, last_id + 1)) as document_id, splits from {}"
+_DOCUMENT_TABLES = tables.run_documents, tables.run_withheld
 
 
 class RunDocuments(NamedTuple):
@@ -31,6 +33,22 @@ class RunDocuments(NamedTuple):
 
     ranges: pa.Table
     withheld: pa.Table
+
+
+def recorded_run(session: DuckDBPyConnection, run_id: int) -> dict[str, Any]:
+    if not (found := read(session, tables.runs.select().filter_by(run_id=run_id))):
+        raise NoSuchRun(run_id)
+    return found[0]
+
+
+def drop_run(connection: DuckDBPyConnection, run_id: int) -> None:
+    recorded_run(connection, run_id)
+    for table in (tables.runs, tables.results, *_DOCUMENT_TABLES):
+        execute(connection, table.delete().filter_by(run_id=run_id))
+
+
+def present_sources(session: DuckDBPyConnection) -> list[dict[str, Any]]:
+    return read(session, tables.sources.select().filter_by(retired_in=None).order_by("source_id"))
 
 
 def present_documents(session: DuckDBPyConnection) -> RunDocuments:
@@ -41,8 +59,8 @@ def present_documents(session: DuckDBPyConnection) -> RunDocuments:
 
 
 def record_documents(connection: DuckDBPyConnection, run_id: int, documents: RunDocuments) -> None:
-    for table, rows in zip(("lm_run_documents", "lm_run_withheld"), documents, strict=True):
-        insert(connection, table, rows.append_column("run_id", pa.repeat(run_id, len(rows))))
+    for table, rows in zip(_DOCUMENT_TABLES, documents, strict=True):
+        insert(connection, table.name, rows.append_column("run_id", pa.repeat(run_id, len(rows))))
 
 
 def has_documents(session: DuckDBPyConnection, documents: RunDocuments) -> bool:
@@ -54,13 +72,13 @@ def has_documents(session: DuckDBPyConnection, documents: RunDocuments) -> bool:
 
 def restore_documents(session: DuckDBPyConnection, run_id: int) -> None:
     """Makes the session see only the documents of a run, in the splits that they had then."""
-    if ended_by := value(session, "select ended_by from lm_runs where run_id = ?", [run_id]):
+    if ended_by := recorded_run(session, run_id)["ended_by"]:
         raise LmstoreError(f"the run used {ended_by}, since removed: it cannot be reproduced")
     ranges, withheld = (
-        session.sql(
-            f"select * exclude (run_id) from {table} where run_id = {run_id:d}"
-        ).to_arrow_table()
-        for table in ("lm_run_documents", "lm_run_withheld")
+        relation(session, table.select().filter_by(run_id=run_id))
+        .select("* exclude (run_id)")
+        .to_arrow_table()
+        for table in _DOCUMENT_TABLES
     )
     if not ranges:
         (ranges, withheld), missing = documents_by_content(session, run_id)
@@ -95,15 +113,11 @@ def documents_by_content(
     connection: DuckDBPyConnection, run_id: int
 ) -> tuple[RunDocuments, list[str]]:
     """For a run recorded in format 2, which has only its sources' hashes; and the missing names."""
-    recorded = json.loads(
-        value(connection, "select sources from lm_runs where run_id = ?", [run_id])
-    )
+    recorded = json.loads(recorded_run(connection, run_id)["sources"])
     stored: dict[tuple[str, str], dict[int, str]] = defaultdict(dict)
-    for source_id, name, content_hash, options in connection.execute(
-        "select source_id, name, content_hash, read_options from lm_sources "
-        "where retired_in is null"
-    ).fetchall():
-        stored[content_hash, reading_signature(options)][source_id] = name
+    for source in present_sources(connection):
+        reading = reading_signature(source["read_options"])
+        stored[source["content_hash"], reading][source["source_id"]] = source["name"]
     restored, missing = [], []
     # Of identical files, each takes the stored source with its own name if there is one.
     names = {name for group in stored.values() for name in group.values()}
