@@ -95,7 +95,10 @@ def timings(
     for extension in ("arpa", "lm", "counts", "parquet"):
         yield command(f"export .{extension}", folder / f"out.{extension}")
         (folder / f"out.{extension}").unlink()
-    yield command("export --max-ngrams", folder / "small.lm", "--max-ngrams", 20_000)
+    [words] = process(LMSTORE, "sql", store, "select count(*) from unigrams", "--format=json").rows
+    yield command(
+        "export --max-ngrams", folder / "small.lm", "--max-ngrams", 2 * max(words.values())
+    )
     yield command("derive", folder / "derived.duckdb", "--lowercase")
     yield command("overlap")
     yield command("status")
