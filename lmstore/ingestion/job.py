@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -94,10 +93,7 @@ def find_changes(job: Job) -> Plan:
 
 
 def _planned(job: Job) -> Plan:
-    with ThreadPoolExecutor(1) as beside:
-        opening = beside.submit(job.catalog)
-        listing = _listing(job)
-    catalog = opening.result()
+    listing, catalog = _listing(job), job.catalog()
     stamps = {
         each.path: each.stamp for each in catalog.sources if each.path and not each.superseded
     }
