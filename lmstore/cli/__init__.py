@@ -31,5 +31,5 @@ def main() -> None:
             app(prog_name="lmstore")
         finally:
             sys.stdout.flush()
-            # Spares the exit a last search for garbage: 0.1 s of an ingest and its evaluation.
+            # Spares the exit a last search for garbage: 12% of the ingest of one book.
             gc.freeze()
