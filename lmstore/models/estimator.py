@@ -64,9 +64,9 @@ class Estimator:
         is_read = " or ".join(["train_count > 1", *(f"{split}_count > 0" for split in splits)])
         for part in parts_of(self.session, self.order, _NGRAMS_PER_PART, is_read):
             into = (
-                "insert into part_sums"
+                "insert into lm_part_sums"
                 if part.start
-                else "create or replace temp table part_sums as"
+                else "create or replace temp table lm_part_sums as"
             )
             ids = "null, null" if part == WHOLE else f"{part.start}, {part.stop - 1}"
             self.session.execute(f"""
@@ -74,7 +74,7 @@ class Estimator:
                 from lm_split_sums({self._scoring(splits)}, {ids})
                 where {self._is_this_model}
             """)
-        rows = self.session.execute(f"from lm_summaries('part_sums', {self._given})").fetchall()
+        rows = self.session.execute(f"from lm_summaries('lm_part_sums', {self._given})").fetchall()
         found = {row[0]: Evaluation(*row) for row in rows}
         return [found[split] for split in splits]
 

@@ -26,7 +26,7 @@ def parts(file: IO[str], running: bool, size: int = BLOCK) -> Iterator[str]:
                 yield pending[:cut]
                 pending = pending[cut:]
         if len(pending) > LONGEST_UNIT:
-            if running:
+            if running and "\n" in pending:
                 raise too_long("a paragraph", "add blank lines, or pass --segment lines")
             raise too_long("a line")
         pending += block
