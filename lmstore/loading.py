@@ -27,9 +27,9 @@ def load_model(path: str | os.PathLike[str], **chosen: Unpack[LoadOptions]) -> "
             f"there is no store or model at {path}: create a store with `lmstore ingest`"
         )
     if is_store(path):
-        from lmstore.store import Store
+        from lmstore.store import ModelStore
 
-        store = Store(path, memory, threads)
+        store = ModelStore(path, memory, threads)
         store.settings.check_agrees(text)
         return store.model(**options)
 

@@ -21,7 +21,7 @@ from lmstore.options import DeriveOptions, ReadOptions
 from lmstore.runtime.budget import Budget
 from lmstore.schema import SPLITS
 from lmstore.sql_functions import define_functions
-from lmstore.storage.connection import another_session, literal, open_for_reading
+from lmstore.storage.connection import READER_SHARE, another_session, literal, open_for_reading
 from lmstore.storage.queries import run_query
 
 if TYPE_CHECKING:
@@ -51,6 +51,8 @@ def _of_corpus(
 class Store:
     """A read-only snapshot, which threads may share. Stores opened later see later ingests."""
 
+    _SQL_SHARE = READER_SHARE
+
     def __init__(
         self,
         path: str | os.PathLike[str],
@@ -58,7 +60,7 @@ class Store:
         threads: int | None = None,
     ) -> None:
         self.path, self.budget = Path(path), Budget.of(memory, threads)
-        self._database, self.settings = open_for_reading(self.path, self.budget)
+        self._database, self.settings = open_for_reading(self.path, self.budget, self._SQL_SHARE)
         self._sessions: dict[int, DuckDBPyConnection] = {}
         self._lock = threading.Lock()
 
@@ -331,6 +333,12 @@ class Store:
         from lmstore.report.page import write_report
 
         write_report(self.corpus, self.path.stem, path, replace)
+
+
+class ModelStore(Store):
+    """A store that is opened only for a model, whose arrays need room beside DuckDB."""
+
+    _SQL_SHARE = 0.45
 
 
 def open(

@@ -162,9 +162,9 @@ def export(
     from lmstore.readers.formats import extension_of
 
     if is_store(model):
-        from lmstore.store import Store
+        from lmstore.store import ModelStore
 
-        with Store(model, options.pop("memory", None), options.pop("threads", None)) as source:
+        with ModelStore(model, options.pop("memory", None), options.pop("threads", None)) as source:
             text = {name: options.pop(name) for name in TEXT if name in options}
             source.settings.check_agrees(given_settings(text))
             written = source.export(out, split, replace, prune, max_ngrams, **options)

@@ -18,7 +18,7 @@ from lmstore.storage.definitions import DEFINITIONS_HASH, definitions_hash
 READ_ONLY, WRITABLE = "read_only", "read_write"
 UNLOGGED = "recovery_mode 'no_wal_writes'"
 """For a file that is thrown away unless its last checkpoint succeeds."""
-_READER_SHARE = 0.7
+READER_SHARE = 0.7
 
 
 class Header(NamedTuple):
@@ -121,7 +121,7 @@ def attach_store(connection: DuckDBPyConnection, path: Path, name: str = "store"
 
 
 def open_for_reading(
-    path: Path, budget: Budget, share: float = _READER_SHARE
+    path: Path, budget: Budget, share: float = READER_SHARE
 ) -> tuple[DuckDBPyConnection, Settings]:
     """A connection whose database `store` has the present views and macros, whatever the file's."""
     connection = new_connection(budget.share(share), budget.threads)
