@@ -64,3 +64,8 @@ vocabulary_size * lm_{{ formula.method.name }}({{ formula.columns_if_unseen }})
     + {{ formula.kind }}pruned_share
 {%- endif %}
 {%- endmacro %}
+
+{# Whether the word at `place` is in the part from first_id to last_id. Place 0 is the empty context. #}
+{% macro in_part(place) -%}
+{{ "(first_id is null or w%d between first_id and last_id)" % place if place else "true" }}
+{%- endmacro %}

@@ -20,7 +20,9 @@ with kept_1 as (from lm_counts_1 where train_count > cutoffs[1] or w1 <= {{ END 
 ),
 {% endfor %}
 {% endfor %}
-models as (from lm_models('kept', 'contexts', 'continuing', model_order, method, given, cutoffs)),
+models as (
+    from lm_models('kept', 'contexts', 'continuing', model_order, method, given, cutoffs, first_id, last_id)
+),
 model as (from lm_model('models', method, model_order))
 select
     length,

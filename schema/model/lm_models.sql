@@ -19,8 +19,9 @@
 -- are the wanted ones, which include their own suffixes. The other two are as in lm_contexts_1.
 -- `method` is the one whose column will be read, or 'all', or NULL if only n-grams of train will be.
 -- It also picks the `context_backoff`, which is that of the model of the highest order.
+-- Unless they are NULL, every wanted n-gram's context ends in a word from `first_id` to `last_id`.
 create or replace macro lm_models(
-    ngrams, contexts, continuing, highest_order, method, given, cutoffs
+    ngrams, contexts, continuing, highest_order, method, given, cutoffs, first_id, last_id
 ) as table
 with estimates as (from lm_estimates(given, cutoffs[1]))
 {% for n in orders %}
@@ -70,7 +71,9 @@ with estimates as (from lm_estimates(given, cutoffs[1]))
         left join level_{{ n - 1 }} as below
             on true {% for i in range(1, n) %} and below.w{{ i }} = grams.w{{ i + 1 }} {% endfor %}
 
-        left join lm_lower_masses_{{ n }}(ngrams || '_{{ n }}', 'seen_{{ n - 1 }}', 'estimates', method, cutoffs) as masses
+        left join lm_lower_masses_{{ n }}(
+            ngrams || '_{{ n }}', 'seen_{{ n - 1 }}', 'estimates', method, cutoffs, first_id, last_id
+        ) as masses
             on true {% for w in h %} and masses.{{ w }} = grams.{{ w }} {% endfor %}
 
         {% endif %}

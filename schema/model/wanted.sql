@@ -1,8 +1,6 @@
 {# The sets of n-grams that lm_models is run on. Only here do unknown words become <unk>. #}
+{% from "fragments.sql" import in_part %}
 {% set whole = [0] * order %}
-{% macro in_part(place) -%}
-{{ "(first_id is null or w%d between first_id and last_id)" % place if place else "true" }}
-{%- endmacro %}
 
 -- One row if train has <unk> itself and also lacks some of the store's words, and otherwise none.
 -- ids[word_id + 1] is <unk> for those words, and the same id for the others. Without that row, unknown
@@ -51,7 +49,7 @@ with mapping as (from lm_unknown_mapping())
 , contexts_{{ n }} as (from needed_{{ n }} where {{ in_part(n) }})
 {% endif %}
 {% endfor %}
-from lm_models('wanted', 'contexts', 'stored', highest_order, method, given, {{ whole }})
+from lm_models('wanted', 'contexts', 'stored', highest_order, method, given, {{ whole }}, first_id, last_id)
 where coalesce(first_id, 0) = 0 or length > 1;
 
 -- The rows of lm_models for the n-grams of a relation of lm_predictions.
@@ -84,4 +82,4 @@ wanted_{{ n }} as (
 {% endif %}
 {{ "," if not loop.last }}
 {% endfor %}
-from lm_models('wanted', 'wanted', 'continuing', highest_order, method, given, {{ whole }});
+from lm_models('wanted', 'wanted', 'continuing', highest_order, method, given, {{ whole }}, null, null);
