@@ -1,6 +1,6 @@
 """A model whose probabilities come from a store's counts, through the macros in the schema."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -61,6 +61,12 @@ class Estimator:
 
     def evaluate_each(self, splits: Sequence[str]) -> list[Evaluation]:
         self._check_can_evaluate(splits)
+        # Train has all the n-grams but never backs off, so it takes far less memory on its own.
+        groups = {"train"} & set(splits), set(splits) - {"train"}
+        found = {each.split: each for group in groups if group for each in self._evaluated(group)}
+        return [found[split] for split in splits]
+
+    def _evaluated(self, splits: Collection[str]) -> list[Evaluation]:
         is_read = " or ".join(["train_count > 1", *(f"{split}_count > 0" for split in splits)])
         for part in parts_of(self.session, self.order, _NGRAMS_PER_PART, is_read):
             into = (
@@ -75,8 +81,7 @@ class Estimator:
                 where {self._is_this_model}
             """)
         rows = self.session.execute(f"from lm_summaries('lm_part_sums', {self._given})").fetchall()
-        found = {row[0]: Evaluation(*row) for row in rows}
-        return [found[split] for split in splits]
+        return [Evaluation(*row) for row in rows]
 
     def evaluate_by_sentence(
         self, split: str, sentences: str
@@ -145,9 +150,9 @@ class Estimator:
     def _is_this_model(self) -> str:
         return f"top = {self.order} and method_name = '{self.smoothing}'"
 
-    def _scoring(self, splits: Sequence[str]) -> str:
+    def _scoring(self, splits: Collection[str]) -> str:
         """The arguments of lm_split_models."""
-        return f"{sorted(set(splits))}, {self.order}, '{self.smoothing}', {self._given}"
+        return f"{sorted(splits)}, {self.order}, '{self.smoothing}', {self._given}"
 
     @property
     def _given(self) -> str:
