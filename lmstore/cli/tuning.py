@@ -3,8 +3,11 @@
 import ctypes
 import gc
 import os
+import re
+from contextlib import suppress
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_ZEN_4 = r"(?s)AuthenticAMD\s+cpu family\s*: 25\b.*\bavx512f\b"
 
 
 def tune_own_process() -> None:
@@ -15,3 +18,8 @@ def tune_own_process() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         libc.mallopt(_M_TRIM_THRESHOLD, 64 << 20)
+    # On AMD Zen 4, NumPy sorts five times as fast without AVX-512: 20% of the corpus's ingest.
+    with suppress(OSError), open("/proc/cpuinfo") as processors:
+        # NumPy refuses to load if both variables are set.
+        if re.search(_ZEN_4, processors.read(2048)) and "NPY_ENABLE_CPU_FEATURES" not in os.environ:
+            os.environ.setdefault("NPY_DISABLE_CPU_FEATURES", "X86_V4 AVX512_ICL AVX512_SPR")
