@@ -57,6 +57,11 @@ class Layout:
             for place in range(len(held))
         ]
 
+    @property
+    def columns(self) -> int:
+        """The integers in a key."""
+        return self.places[-1][0] + 1
+
     def band_of(self, first_words: Keys) -> Ints:
         return (first_words >> self.widths[0]).astype(np.min_scalar_type(2**self.band_bits - 1))
 

@@ -14,6 +14,9 @@ from lmstore.runtime.workspace import HeldColumns, Workspace
 from lmstore.schema import END, START
 
 _RUN_ROWS = 3_000_000
+_CACHED_RUN_ROWS = 300_000
+"""Keys of several integers sort far faster within the cache: 6% of an ingest at order 5."""
+_FEW_RUNS = 64
 _MEMORY_PER_RUN_ROW = 400
 _SHARD_ROWS = 400_000
 _MOST_SHARD_ROWS = 3_000_000
@@ -74,8 +77,8 @@ def sorted_runs(
     sentences: Iterable[pa.RecordBatch], layout: Layout, workspace: Workspace
 ) -> list[Run]:
     budget = workspace.budget
-    rows = min(_RUN_ROWS, budget.memory // budget.threads // _MEMORY_PER_RUN_ROW)
-    batches = _in_run_sizes(sentences, rows)
+    most = min(_RUN_ROWS, budget.memory // budget.threads // _MEMORY_PER_RUN_ROW)
+    batches = _in_run_sizes(sentences, most if layout.columns == 1 else _CACHED_RUN_ROWS, most)
     return [
         Run(workspace.hold_columns(keys), band_starts, keys[0][::_SAMPLE_STEP].copy())
         for keys, band_starts in workspace.map(partial(sort_run, layout), batches)
@@ -129,7 +132,7 @@ def merged(layout: Layout, shard: Shard) -> tuple[list[Keys], Ints | None]:
 
     A very common bigram may make its shard too large to hold otherwise.
     """
-    columns = layout.places[-1][0] + 1
+    columns = layout.columns
     parts = shard.parts(columns)
     if shard.rows <= _MOST_SHARD_ROWS:
         return _sorted(list(map(np.concatenate, zip(*parts, strict=True))), columns), None
@@ -156,10 +159,15 @@ def _sorted(keys: list[Keys], by: int) -> list[Keys]:
     return [key.take(order) for key in keys]
 
 
-def _in_run_sizes(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.RecordBatch]:
+def _in_run_sizes(
+    batches: Iterable[pa.RecordBatch], least: int, most: int
+) -> Iterator[pa.RecordBatch]:
+    """Many runs are slow to merge, so they grow with the text."""
+    earlier = 0
     for batch in batches:
         offsets = batch["word_ids"].offsets.to_numpy()
-        tokens = offsets[-1] - offsets[0]
+        tokens, rows = int(offsets[-1] - offsets[0]), min(max(least, earlier // _FEW_RUNS), most)
+        earlier += tokens
         marks = np.linspace(offsets[0], offsets[-1], tokens // rows + 2)
         for start, stop in pairwise(np.unique(np.searchsorted(offsets, marks))):
             yield batch[start:stop]
