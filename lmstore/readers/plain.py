@@ -7,12 +7,13 @@ from typing import IO
 from lmstore.readers import gutenberg
 from lmstore.readers.decoding import BLOCK, LONGEST_UNIT, blocks, too_long
 
-_PLAIN_SENTENCE_END = r"(?:(?:[^\W\dA-Z]{7}| )[.!?]|[。।])"
-# The last blank line; failing that, the last line or word that plainly ends a sentence.
+_AFTER_WORD = r"(?<=[^\W\dA-Z]{7}[.!?].)"
+# The last blank line; failing that, the last line or word that plainly ends a sentence. Each finds
+# the white space first and then looks back, which is far quicker where there is no such place.
 _CUTS = (
     r"(?s).*\n[^\S\n]*\n",
-    rf"(?s).*{_PLAIN_SENTENCE_END}\n(?=[^\W\da-z])",
-    r"(?s).*[^\W\dA-Z]{7}[.!?] (?=[A-ZА-Я][^\W\dA-Z])",
+    rf"(?s).*\n(?:{_AFTER_WORD}|(?<= [.!?].)|(?<=[。।].))(?=[^\W\da-z])",
+    rf"(?s).* (?=[A-ZА-Я][^\W\dA-Z]){_AFTER_WORD}",
 )
 
 
