@@ -76,3 +76,18 @@ def eventually(condition, seconds=120):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.05)
     return result
+
+
+def rejection(store, path, **options):
+    with pytest.raises(lmstore.SourcesRejected) as caught:
+        lmstore.ingest(store, path, **options)
+    assert not store.exists()
+    assert path.name in str(caught.value)
+    return str(caught.value)
+
+
+def metadata(store):
+    return [
+        json.loads(text)
+        for (text,) in query(store, "select metadata from documents order by document_id")
+    ]
