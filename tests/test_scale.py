@@ -21,7 +21,7 @@ def text(seed, sentences, words):
 
 
 @pytest.mark.parametrize("unknown", ["UNK", "<unk>"])
-def test_a_model_in_parts_scores_as_the_whole_does(make_store, monkeypatch, unknown):
+def test_a_model_in_parts_scores_as_the_whole_does(make_store, monkeypatch, tmp_path, unknown):
     words = ["a", "b", unknown, *(f"w{number}" for number in range(150))]
     store = make_store(text(1, 200, words), text(2, 60, words), text(3, 60, words))
 
@@ -31,7 +31,13 @@ def test_a_model_in_parts_scores_as_the_whole_does(make_store, monkeypatch, unkn
 
     whole = scores()
     monkeypatch.setattr("lmstore.models.estimator._NGRAMS_PER_PART", 600)
+    monkeypatch.setattr("lmstore.models.stored._NGRAMS_PER_PART", 600)
     assert scores() == [approx(row) for row in whole]
+    store.export(tmp_path / "parts.lm")
+    lines = text(2, 60, words).split("\n")
+    assert lmstore.load_model(tmp_path / "parts.lm").total(lines).perplexity == approx(
+        store.model().evaluate().perplexity, rel=1e-5
+    )
 
 
 @pytest.mark.parametrize(
